@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/.installed
+	@$(BIN)/threshlab demo
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto -m "not realtime"
+	$(BIN)/pytest -q -m realtime
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The peers get an environment of their own: some are GPL, and they pin old libraries.
+bench: .venv-bench/.installed
+	.venv-bench/bin/python -m benchmarks $(ONLY)
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/pip install -q -e ".[dev]"
+	@touch $@
+
+.venv-bench/.installed: pyproject.toml benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install -q -e ".[dev,bench]"
+	.venv-bench/bin/pip install -q --no-deps -r benchmarks/peers.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""The audio daemon: one booth's sound card, calibration, limits, keypad and screen."""

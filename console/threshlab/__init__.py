@@ -1,0 +1,19 @@
+"""threshlab measures hearing thresholds. Each public name is imported when it is first used."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "Audiogram": "threshlab_engine.audiogram",
+    "ThreshlabError": "threshlab_protocol.errors",
+    "Track": "threshlab_engine.track",
+    "fit": "threshlab_engine.fitting",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'threshlab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,78 @@
+"""The `threshlab` command. A subcommand is imported only to run it, so `--help` is instant."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from threshlab_protocol.errors import ThreshlabError, unknown
+
+COMMANDS = {
+    "demo": "Watch three simulated booths. Needs no sound card.",
+    "run": "Run an experiment or a plan, with no screen.",
+    "resume": "Go on with a session from the trial where it stopped.",
+    "console": "Run and review the lab's sessions on one screen.",
+    "experiments": "List the experiments, or describe one.",
+    "defaults": "Save, show or reset the lab's own settings for an experiment.",
+    "render": "Write one trial as a WAV file.",
+    "simulate": "Compare methods, and find how many trials a precision takes.",
+    "fit": "Fit a psychometric function to a data file.",
+    "export": "Write the data as CSV or as MLP toolbox files.",
+    "import": "Bring in the MLP toolbox's trial files.",
+    "report": "Write one HTML page for a subject or a study.",
+    "erase": "Erase a subject for good.",
+    "backup": "Copy the data, safely, even while sessions run.",
+    "engine": "Serve adaptive steps and fits.",
+    "booth": "Serve a booth's sound card, keypad and screen.",
+    "devices": "List the sound cards.",
+    "calibrate": "Calibrate a booth with a sound level meter.",
+    "check": "Go through a booth's go/no-go list.",
+    "lab": "Set up a lab of several machines, and their keys.",
+    "status": "Ask every engine and booth how it is.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise unknown("command", cmd_name, COMMANDS)
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"threshlab.commands.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="threshlab")
+def cli() -> None:
+    """Measure hearing thresholds."""
+
+
+def main() -> None:
+    # Our matrices are small: BLAS threads cost more to start and wake than they save.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        sys.exit(cli(prog_name="threshlab", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", 130)
+    except ThreshlabError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"threshlab: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""The console: subjects, experiments, synthesis, sessions and the data."""

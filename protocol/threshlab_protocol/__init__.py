@@ -1,0 +1,1 @@
+"""What the three programs share: typed messages, their encoding, sockets and keys."""

@@ -1,0 +1,32 @@
+"""The errors that a person is meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ThreshlabError(Exception):
+    """A fault that its one-line message explains in full, so it is shown with no traceback."""
+
+
+class InvalidError(ThreshlabError, ValueError):
+    """A setting, file or message that cannot be used as it is."""
+
+
+class RefusedError(ThreshlabError):
+    """A service said no. `code` is for programs, and crosses the wire with the message."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class UnreachableError(ThreshlabError):
+    """A service did not answer in time."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InvalidError:
+    """The error for a mistyped name: it suggests the nearest, or lists them all."""
+    names = list(known)
+    close = get_close_matches(name.lower(), names, n=1)
+    way_out = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+    return InvalidError(f"unknown {kind} {name!r}; {way_out}")

@@ -1,0 +1,11 @@
+"""Where a machine keeps its lab file, keys, calibrations, saved defaults, logs and data."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+
+def home() -> Path:
+    """`$THRESHLAB_HOME`, or the user's own data folder. It may not exist yet."""
+    return Path(os.environ.get("THRESHLAB_HOME") or user_data_path("threshlab", appauthor=False))

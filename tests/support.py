@@ -1,0 +1,40 @@
+"""Runs the real programs, for tests and benchmarks."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+THRESHLAB = [sys.executable, "-m", "threshlab"]
+
+
+def need(present, what):
+    """Skip without `what`, but never in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def call(*args, **options):
+    """Run the command line to its end."""
+    options = (
+        {"timeout": 120} | ({} if "input" in options else {"stdin": subprocess.DEVNULL}) | options
+    )
+    return subprocess.run([*THRESHLAB, *map(str, args)], capture_output=True, text=True, **options)
+
+
+def output(*args, **options):
+    """What a command that must succeed prints."""
+    done = call(*args, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(*args, **options):
+    """The one line with which a command must fail."""
+    done = call(*args, **options)
+    assert done.returncode != 0, done.stdout
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr
