@@ -1,0 +1,55 @@
+"""Sound as it crosses the wire, and the conversions between pascals, dB SPL and full scale."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.booth import FULL_SCALE_DB_SPL
+
+Stereo = NDArray[np.float32]
+"""Shape (samples, 2): the left ear, then the right."""
+
+REFERENCE_PA = 20e-6
+
+FULL_SCALE_PA = math.sqrt(2) * REFERENCE_PA * 10 ** (FULL_SCALE_DB_SPL / 20)
+"""The pressure that a sample value of 1 stands for at the nominal scale."""
+
+_WIRE = np.dtype("<f4")
+
+
+def pascals(level_db_spl: float) -> float:
+    """The RMS pressure of a level."""
+    return REFERENCE_PA * math.pow(10, level_db_spl / 20)
+
+
+def db_spl(pressure_pa: float) -> float:
+    """The level of an RMS pressure; minus infinity for silence."""
+    return 20 * math.log10(pressure_pa / REFERENCE_PA) if pressure_pa else -math.inf
+
+
+def db_fs(nominal_db_spl: float) -> float:
+    """What a level that was asked of an uncalibrated booth really is: dB re a full-scale sine."""
+    return nominal_db_spl - FULL_SCALE_DB_SPL
+
+
+def nominal_samples(pressure_pa: ArrayLike) -> NDArray[np.float32]:
+    """Sample values at the nominal scale. They are not clipped, so they may lie beyond ±1."""
+    return np.divide(pressure_pa, FULL_SCALE_PA, dtype=np.float32)
+
+
+def pack(pressure_pa: ArrayLike) -> memoryview:
+    """The frame for a stereo sound. Contiguous float32 is not copied."""
+    sound = np.ascontiguousarray(pressure_pa, dtype=_WIRE)
+    if sound.ndim != 2 or sound.shape[1] != 2:
+        raise InvalidError(f"audio must have the shape (samples, 2), not {sound.shape}")
+    return sound.reshape(-1).view(np.uint8).data
+
+
+def unpack(frame: bytes | memoryview) -> Stereo:
+    """The stereo sound in a frame, as a view of it."""
+    size = memoryview(frame).nbytes
+    if size % (2 * _WIRE.itemsize):
+        raise InvalidError(f"{size:,} bytes of audio are not whole stereo float32 samples")
+    return np.frombuffer(frame, dtype=_WIRE).reshape(-1, 2)
