@@ -1,0 +1,110 @@
+"""Messages to bytes and back: one msgpack map of `protocol`, `id` and `message`."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import msgpack
+import msgspec
+
+from threshlab_protocol.errors import InvalidError, RefusedError, unknown
+from threshlab_protocol.messages import Message
+
+PROTOCOL = 1
+MAX_CONTAINERS = 100_000
+MAX_KEYS = 256
+MAX_TEXT_BYTES = 65_536
+
+Kinds = Mapping[str, type[Message]]
+
+
+class Envelope(NamedTuple):
+    """A message whose content is not yet checked. Every version of the protocol has this shape."""
+
+    protocol: int
+    id: int | None
+    message: object
+    finite: bool
+
+
+def by_tag(classes: Iterable[type[Message]]) -> Kinds:
+    return {str(kind.__struct_config__.tag): kind for kind in classes}
+
+
+def encode(message: Message, request_id: int | None) -> bytes:
+    body = msgspec.to_builtins(message, builtin_types=[bytes], enc_hook=_from_numpy)
+    try:
+        data: bytes = msgpack.packb({"protocol": PROTOCOL, "id": request_id, "message": body})
+    except (OverflowError, UnicodeError) as error:
+        raise InvalidError(f"this {type(message).__name__} cannot be sent: {error}") from None
+    return data
+
+
+def unwrap(data: bytes | memoryview) -> Envelope:
+    """Open the envelope, at a cost in proportion to its bytes whatever they claim."""
+    census = _Census()
+    try:
+        # Unpacking reserves room for an array from its header alone, so first see that it is there.
+        walker = msgpack.Unpacker(read_size=len(data) + 1, max_buffer_size=len(data) + 1)
+        walker.feed(data)
+        walker.skip()
+        fields = msgpack.unpackb(
+            data,
+            object_hook=census.of_map,
+            list_hook=census.of_array,
+            max_str_len=MAX_TEXT_BYTES,
+            max_map_len=MAX_KEYS,
+            ext_hook=_no_extensions,
+        )
+    except (ValueError, msgpack.UnpackException) as error:
+        cause = "nested too deeply" if isinstance(error, msgpack.StackError) else str(error)
+        raise RefusedError("malformed", f"not one msgpack value: {cause or 'bad byte'}") from None
+    if not isinstance(fields, dict) or type(fields.get("protocol")) is not int:
+        raise RefusedError("malformed", "expected a map of protocol (an integer), id and message")
+    request_id = fields.get("id")
+    if request_id is not None and type(request_id) is not int:
+        raise RefusedError("malformed", "id must be an integer")
+    return Envelope(fields["protocol"], request_id, fields.get("message"), census.finite)
+
+
+def decode(envelope: Envelope, kinds: Kinds) -> Message:
+    """The envelope's message, which must be of one of `kinds`."""
+    body = envelope.message
+    if not isinstance(body, dict) or not isinstance(tag := body.get("type"), str):
+        raise RefusedError("malformed", "message must be a map with a type")
+    if tag not in kinds:
+        raise RefusedError("unknown-type", str(unknown("message type", tag[:40], kinds)))
+    try:
+        return msgspec.convert(body, kinds[tag])
+    except msgspec.ValidationError as error:
+        own_check = error.__cause__ if isinstance(error.__cause__, InvalidError) else None
+        raise RefusedError("invalid", str(own_check or f"{tag}: {error}")) from None
+
+
+class _Census:
+    """Counts maps and arrays, which take one byte to send but sixty to hold, and looks for NaN."""
+
+    def __init__(self) -> None:
+        self.containers = 0
+        self.finite = True
+
+    def of_map(self, fields: dict[str, Any]) -> dict[str, Any]:
+        self.of_array(fields.values())
+        return fields
+
+    def of_array(self, values: Iterable[Any]) -> Iterable[Any]:
+        self.containers += 1
+        if self.containers > MAX_CONTAINERS:
+            raise RefusedError("too-large", f"more than {MAX_CONTAINERS:,} maps and arrays")
+        for value in values:
+            if type(value) is float and not math.isfinite(value):
+                self.finite = False
+        return values
+
+
+def _no_extensions(code: int, data: bytes) -> None:
+    raise RefusedError("malformed", "msgpack extension types are not used")
+
+
+def _from_numpy(value: Any) -> object:
+    return value.tolist()
