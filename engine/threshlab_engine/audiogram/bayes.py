@@ -1,0 +1,142 @@
+"""The default method: each tone goes where it teaches most, until every threshold is precise."""
+
+from collections.abc import Sequence
+from functools import cache
+from random import Random
+
+import numpy as np
+
+from threshlab_engine.audiogram import flags
+from threshlab_engine.audiogram.posterior import GRID, STEP_DB, manners, p_heard, posterior
+from threshlab_engine.audiogram.prior import Array
+from threshlab_engine.audiogram.rules import Answers, Findings, by_place, comfortable
+from threshlab_protocol.messages.audiogram import (
+    HIGHEST_DB_HL,
+    LOWEST_DB_HL,
+    AudiogramProcedure,
+    AudiogramTrial,
+    Tone,
+)
+from threshlab_protocol.messages.engine import Estimate
+
+_LEVELS = np.arange(LOWEST_DB_HL, HIGHEST_DB_HL + 1)
+_FIRST_LEVEL_DB_HL = 40.0
+# However sure the prior is, a threshold stands only once tones near it were heard this often.
+# One press could be a false alarm, and would hide a loss.
+_CONFIRMATIONS = 2
+_NEAR_DB = 12.0
+# A threshold gets a number only if it is this unlikely to lie above the ceiling.
+_DOUBT = 0.025
+_SURELY_ABOVE = 0.9
+_MAX_TONES_AT_CEILING = 16
+
+
+def findings(
+    procedure: AudiogramProcedure, history: Sequence[AudiogramTrial], rng: Random
+) -> Findings:
+    places, ceilings = procedure.places, np.array(procedure.place_ceilings)
+    answers = by_place(places, history)
+    mass, manner, leverage = posterior(places, history)
+    mean = mass @ GRID
+    offsets = GRID - mean[:, None]
+    sd = np.sqrt((mass * offsets**2).sum(axis=1))
+    above = (mass * np.clip((GRID - ceilings[:, None]) / STEP_DB + 0.5, 0, 1)).sum(axis=1)
+    summaries = np.array([mean, sd, *_interval(mass), above, ceilings]).T.tolist()
+    thresholds = [
+        _Threshold(own, procedure.precision, *summary)
+        for own, summary in zip(answers, summaries, strict=True)
+    ]
+    estimates = [threshold.estimate() for threshold in thresholds]
+    played = sum(map(len, answers))
+    needs = np.array([threshold.tones_needed for threshold in thresholds])
+    if not needs.any() and played >= procedure.min_tones:
+        return Findings(None, 1.0, estimates)
+
+    if played:
+        # A press or its absence removes this much variance, on average, at each place and level.
+        table = (manner @ _p_heard_table()).reshape(len(_LEVELS), len(GRID)).T
+        p_press = mass @ table
+        gains = ((mass * offsets) @ table) ** 2 / (p_press * (1 - p_press))
+        gains *= ceilings[:, None] + 1 > _LEVELS
+        # A little chance keeps the order from being one that a subject could learn.
+        worth = gains.max(axis=1) * leverage * [rng.uniform(0.8, 1) for _ in places]
+        chosen = int(np.where(needs > 0 if needs.any() else above < 0.5, worth, -1).argmax())
+        level = thresholds[chosen].next_level(float(_LEVELS[gains[chosen].argmax()]))
+    else:
+        # Most people hear this one clearly, and so learn what to listen for.
+        chosen = min(range(len(places)), key=lambda index: abs(places[index][1] - 1000))
+        level = _FIRST_LEVEL_DB_HL
+    level = min(level, comfortable(answers[chosen]), float(ceilings[chosen]))
+    progress = played / max(played + float(needs.sum()), procedure.min_tones)
+    return Findings(Tone(*places[chosen], level), progress, estimates)
+
+
+class _Threshold:
+    """One place: its own answers, and a summary of its posterior."""
+
+    def __init__(
+        self,
+        answers: Answers,
+        precision: float,
+        mean: float,
+        sd: float,
+        low: float,
+        high: float,
+        p_above_ceiling: float,
+        ceiling: float,
+    ) -> None:
+        self._answers, self._mean, self._low, self._high = answers, mean, low, high
+        self._ceiling, self._p_above_ceiling = ceiling, p_above_ceiling
+        self._at_ceiling = [heard for level, heard in answers if level >= ceiling]
+        self._beyond = p_above_ceiling > _DOUBT
+        self._precise = sd <= precision or high < LOWEST_DB_HL + precision
+        # Near threshold, each tone adds about 1/25 per dB² to the precision.
+        self._shortfall = 25 * (precision**-2 - sd**-2)
+        self.tones_needed = self._tones_needed()
+
+    def _tones_needed(self) -> float:
+        """Zero once this threshold is settled, and until then a guess."""
+        if self._beyond:
+            missed = self._at_ceiling.count(False)
+            sure = self._p_above_ceiling > _SURELY_ABOVE and missed >= _CONFIRMATIONS
+            if sure or len(self._at_ceiling) >= _MAX_TONES_AT_CEILING:
+                return 0
+            return max(2, 5 - len(self._answers))
+        near = max(self._mean, LOWEST_DB_HL) + _NEAR_DB
+        unconfirmed = _CONFIRMATIONS - sum(heard for level, heard in self._answers if level <= near)
+        return max(0 if self._precise else 1 + 2 * self._shortfall, 2 * unconfirmed, 0)
+
+    def next_level(self, most_telling: float) -> float:
+        if self._beyond and self._mean > self._ceiling - 6:
+            return self._ceiling
+        if self._precise and self.tones_needed:
+            # Only the confirmation is missing, and a tone just above threshold gives it soonest.
+            return max(round(self._mean + 5.0, 0), LOWEST_DB_HL)
+        return most_telling
+
+    def estimate(self) -> Estimate:
+        if not self._answers:
+            return flags.UNTESTED
+        estimate = Estimate(threshold=self._mean, low=self._low, high=self._high, p_target=0.5)
+        if self._mean < LOWEST_DB_HL:
+            estimate = flags.at_floor(estimate)
+        unheard = False in self._at_ceiling and self._p_above_ceiling > 0.5
+        if self._beyond and (unheard or not self.tones_needed):
+            estimate = flags.no_response(self._ceiling, above=min(self._low, self._ceiling))
+        return flags.unfinished(estimate) if self.tones_needed else estimate
+
+
+def _interval(mass: Array) -> Array:
+    """The 2.5% and 97.5% points of each row, with each cell's mass spread evenly over it."""
+    cumulative = mass.cumsum(axis=1)
+    shares = np.array([[0.025], [0.975]])
+    rows, cells = np.arange(len(mass)), (cumulative < shares[:, :, None]).sum(axis=2)
+    excess = (cumulative[rows, cells] - shares) / mass[rows, cells]
+    return np.asarray(GRID[cells] + STEP_DB * (0.5 - excess))
+
+
+@cache
+def _p_heard_table() -> Array:
+    """Manners by levels and thresholds."""
+    table = np.stack([p_heard(level) for level in _LEVELS], axis=1)
+    return table.reshape(len(manners().share), -1)

@@ -1,0 +1,77 @@
+"""What is believed about an audiogram before the first tone: a mixture of Gaussians, in dB HL."""
+
+import json
+from functools import lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threshlab_protocol.messages.audiogram import EARS, FREQUENCIES, Place
+
+Array = NDArray[np.float64]
+
+# A survey holds few deaf ears or odd shapes, and a hearing lab sees many. This share of the prior
+# assumes only that an audiogram is fairly smooth.
+_UNUSUAL_SHARE = 0.02
+# How far a frequency that the survey lacks may lie from its neighbours. Assumed, and wide.
+_UNSURVEYED_SD_DB = 7.0
+
+
+class Prior(NamedTuple):
+    """Each component in the natural parameters that the posterior adds its evidence to."""
+
+    log_scale: Array  # Its log weight, less its log normaliser.
+    precision: Array
+    shift: Array  # Precision times mean.
+
+
+class _Component(NamedTuple):
+    weight: float
+    mean: Array  # Over `FREQUENCIES`.
+    same_ear: Array
+    other_ear: Array
+
+
+@lru_cache(maxsize=32)
+def prior(places: tuple[Place, ...]) -> Prior:
+    components = [*_surveyed(), _unusual()]
+    chosen = [EARS.index(ear) * len(FREQUENCIES) + FREQUENCIES.index(hz) for ear, hz in places]
+    means = np.array([np.tile(each.mean, 2)[chosen] for each in components])
+    covariances = np.array(
+        [np.block([[same, other], [other, same]]) for _, _, same, other in components]
+    )[:, chosen][:, :, chosen]
+    precision = np.linalg.inv(covariances)
+    shift = np.einsum("kij,kj->ki", precision, means)
+    normaliser = ((shift * means).sum(axis=1) + np.linalg.slogdet(covariances).logabsdet) / 2
+    return Prior(np.log([each.weight for each in components]) - normaliser, precision, shift)
+
+
+def _surveyed() -> list[_Component]:
+    """The fitted components, carried to every frequency by interpolation over octaves."""
+    fitted = json.loads(files(__package__).joinpath("prior.json").read_text(encoding="utf-8"))
+    octaves, known = np.log2(FREQUENCIES), np.log2(fitted["frequencies"])
+    spread = np.array([np.interp(octaves, known, unit) for unit in np.eye(len(known))]).T
+    # Below the survey's range the audiogram wanders on, an octave at a time, partly in both ears.
+    below = np.maximum(known[0] - octaves, 0)
+    wander = _UNSURVEYED_SD_DB**2 * np.minimum.outer(below, below)
+    between = _UNSURVEYED_SD_DB**2 * np.diag(~np.isin(octaves, known) & (below == 0))
+    return [
+        _Component(
+            each["weight"] * (1 - _UNUSUAL_SHARE),
+            spread @ each["mean"],
+            spread @ each["same_ear"] @ spread.T + wander + between,
+            spread @ each["other_ear"] @ spread.T + wander / 2,
+        )
+        for each in fitted["components"]
+    ]
+
+
+def _unusual() -> _Component:
+    """Any degree of loss and any smooth shape, with ears that need not be alike."""
+    octaves = np.log2(FREQUENCIES)
+    apart = np.abs(np.subtract.outer(octaves, octaves))
+    smooth = 25**2 + 22**2 * (1 + apart) * np.exp(-apart)
+    same_ear = smooth + 6**2 * np.eye(len(octaves))
+    return _Component(_UNUSUAL_SHARE, np.full(len(octaves), 45.0), same_ear, 0.4 * smooth)

@@ -1,0 +1,30 @@
+"""One step of an audiogram, as a pure function of its procedure and history."""
+
+from random import Random
+
+from threshlab_engine.audiogram import bayes, flags, hughson_westlake
+from threshlab_protocol.messages.audiogram import AudiogramRequest, AudiogramStep, Tone
+
+_METHODS = {"bayes": bayes.findings, "hughson-westlake": hughson_westlake.findings}
+
+
+def answer(request: AudiogramRequest) -> AudiogramStep:
+    procedure, history = request.procedure, request.history
+    rng = Random(f"{procedure.seed} {len(history)}")
+    tone, progress, estimates = _METHODS[procedure.method](procedure, history, rng)
+    silent = sum(trial.level is None for trial in history)
+    if tone is None or len(history) - silent >= procedure.tone_limit:
+        tone, progress = None, 1.0
+    elif history and rng.random() < _chance_of_silence(procedure.catch_rate, len(history), silent):
+        tone = Tone(tone.ear, tone.frequency, None)
+    estimates = flags.with_cross_hearing(procedure.places, estimates)
+    estimates = flags.with_false_alarms(estimates, history)
+    return AudiogramStep(
+        done=tone is None, tone=tone, progress=progress, estimates=tuple(estimates)
+    )
+
+
+def _chance_of_silence(rate: float, trials: int, silent: int) -> float:
+    """`rate` on average, and more when behind, so that no audiogram goes without silent trials."""
+    behind = rate * trials - silent
+    return rate * (1 + behind)

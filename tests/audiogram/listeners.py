@@ -1,0 +1,68 @@
+"""Simulated listeners and the ears that they are given, for tests and the benchmark."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from threshlab import Audiogram
+from threshlab_protocol.messages.audiogram import DEFAULT_FREQUENCIES
+
+# What 90 dB SPL, a booth's default limit, is in dB HL on TDH-39 earphones (ISO 389-1).
+BOOTH_CEILINGS = [78.5, 83, 81, 80, 80.5, 74.5, 77]
+OCTAVES = np.log2(np.array(DEFAULT_FREQUENCIES) / 500)
+
+
+class Listener(NamedTuple):
+    thresholds: np.ndarray  # In the order of the procedure's places.
+    slope: float = 0.5
+    false_alarms: float = 0.0
+    lapses: float = 0.0
+
+
+def draw(audiogram, rng):
+    """A listener with this audiogram, moved off its 5 dB steps."""
+    return Listener(
+        audiogram + rng.uniform(-2.5, 2.5, len(audiogram)),
+        0.5 * 2 ** rng.uniform(-1, 1),
+        *rng.uniform(0, 0.05, 2),
+    )
+
+
+def measure(listener, rng, **settings):
+    audiogram = Audiogram(seed=int(rng.integers(2**32)), **settings)
+    truth = dict(zip(audiogram.procedure.places, listener.thresholds, strict=True))
+    while not audiogram.done:
+        tone = audiogram.next_tone
+        audible = 0.0
+        if tone.level is not None:
+            above = tone.level - truth[tone.ear, tone.frequency]
+            audible = (1 + math.tanh(listener.slope * above / 2)) / 2
+        span = 1 - listener.false_alarms - listener.lapses
+        audiogram.record(rng.random() < listener.false_alarms + span * audible)
+    return audiogram
+
+
+def column(audiogram, name):
+    """One field of every estimate, with NaN for None."""
+    return np.array([getattr(each, name) for each in audiogram.estimates.values()], dtype=float)
+
+
+def _one_ear(loss, rng):
+    return np.roll(np.concatenate([loss, np.zeros(7)]), 7 * rng.integers(2))
+
+
+def notch(rng):
+    return 40.0 * np.eye(14)[rng.integers(14)]
+
+
+def deaf_ear(rng):
+    return _one_ear(np.full(7, rng.uniform(70, 95)), rng)
+
+
+def rising(rng):
+    return np.tile(rng.uniform(45, 65) * (1 - OCTAVES / 4), 2)
+
+
+def steep(rng):
+    return np.tile(np.clip(rng.uniform(35, 60) * (OCTAVES - rng.uniform(0.5, 2.5)), 0, 80), 2)
