@@ -1,10 +1,16 @@
 """What a console asks an engine about a track, and what it hears back."""
 
-from threshlab_protocol.messages import Message, Record
-from threshlab_protocol.messages.procedure import Procedure
+import math
+
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages import Message, Record, procedure_defaults
+from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure
+
+MAX_HISTORY = 2 * MAX_TRIALS  # In one request. Repeats of a first trial come on top of `trials`.
+MAX_POOLED_BLOCKS = 1_000
 
 
-class Trial(Record, frozen=True):
+class Trial(Record, frozen=True, gc=False):
     """One scored trial. A `value` of None is silence; `response` is correct, or "yes"."""
 
     value: float | None
@@ -25,8 +31,21 @@ class Estimate(Record, frozen=True, kw_only=True):
     flags: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
 
+    def as_prior(self, procedure: Procedure) -> dict[str, float]:
+        """The keys that start a later block from this one; none if it found no threshold."""
+        if self.threshold is None or self.low is None or self.high is None:
+            return {}
+        if {"not-reached", "not-bracketed", "guessing"} & set(self.flags):
+            return {}
+        error = (procedure.to_axis(self.high) - procedure.to_axis(self.low)) / 3.92
+        # Hearing and attention drift between blocks, by about 2 dB at a slope of 0.5.
+        drift = 1 / procedure_defaults.slope(procedure)
+        return {"prior_mean": self.threshold, "prior_sd": math.hypot(error, drift)}
+
 
 class Curve(Record, frozen=True, kw_only=True):
+    """Points to draw. `x` is in the track's own unit, also on a log scale."""
+
     x: tuple[float, ...]
     y: tuple[float, ...]
 
@@ -35,6 +54,9 @@ class StepRequest(Message, frozen=True, kw_only=True):
     procedure: Procedure
     history: tuple[Trial, ...] = ()
     detail: bool = False  # Also send the posterior and the current curve, for a screen.
+
+    def __post_init__(self) -> None:
+        _check_history(len(self.history))
 
 
 class Step(Message, frozen=True, kw_only=True):
@@ -63,6 +85,13 @@ class PoolRequest(Message, frozen=True, kw_only=True):
 
     blocks: tuple[StepRequest, ...]
 
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.blocks) <= MAX_POOLED_BLOCKS:
+            raise InvalidError(
+                f"1 to {MAX_POOLED_BLOCKS:,} blocks can be pooled, not {len(self.blocks):,}"
+            )
+        _check_history(sum(len(block.history) for block in self.blocks))
+
 
 class Pooled(Message, frozen=True, kw_only=True):
     estimate: Estimate
@@ -79,3 +108,8 @@ class EngineStatus(Message, frozen=True, kw_only=True):
     version: str
     uptime_s: float
     requests: int
+
+
+def _check_history(trials: int) -> None:
+    if trials > MAX_HISTORY:
+        raise InvalidError(f"a history of {trials:,} trials is above the limit of {MAX_HISTORY:,}")
