@@ -27,7 +27,7 @@ class AudiogramProcedure(Record, frozen=True, kw_only=True):
     ears: tuple[Ear, ...] = EARS
     ceilings: tuple[float, ...] = ()  # One for each of `places`; none means 110 dB HL for all.
     catch_rate: float = 0.0  # The share of trials that are silent.
-    precision: float = 3.2  # `bayes` goes on until no threshold's posterior SD is above this.
+    precision: float = 3.4  # `bayes` goes on until no threshold's posterior SD is above this.
     min_tones: int = 0  # Of `bayes`. Silent trials count towards neither limit.
     max_tones: int | None = None  # None is 30 for each threshold.
     seed: int = 0
