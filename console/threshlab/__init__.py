@@ -5,9 +5,10 @@ from typing import Any
 
 _HOMES = {
     "Audiogram": "threshlab_engine.audiogram",
+    "experiment": "threshlab_console.experiments",
+    "fit": "threshlab_engine.fitting",
     "ThreshlabError": "threshlab_protocol.errors",
     "Track": "threshlab_engine.track",
-    "fit": "threshlab_engine.fitting",
 }
 
 __all__ = list(_HOMES)
