@@ -1,19 +1,57 @@
-"""The lab file."""
+"""Finds the lab's engines and booths, by name or by address."""
 
-from threshlab_protocol.address import Endpoint
+from threshlab_protocol import labfile, security
+from threshlab_protocol.address import DEFAULT_PORTS, Address, Endpoint, Role
+from threshlab_protocol.errors import InvalidError
 
 
 def booth_endpoint(name_or_address: str) -> Endpoint:
-    return Endpoint(name_or_address)
+    return _endpoint("booth", name_or_address)
 
 
 def engine_endpoint(name_or_address: str) -> Endpoint:
-    return Endpoint(name_or_address)
+    return _endpoint("engine", name_or_address)
 
 
 def booths() -> list[Endpoint]:
-    return []
+    return [member.endpoint for member in labfile.load().of("booth")]
 
 
 def engines() -> list[Endpoint]:
-    return []
+    return [member.endpoint for member in labfile.load().of("engine")]
+
+
+def default_bind(role: Role, name: str | None = None) -> str:
+    """Where a service listens unless told: where the lab expects it, or else on loopback."""
+    own = {
+        member.name.lower(): member.address
+        for member in security.here(labfile.load())
+        if member.kind == role and member.address
+    }
+    if not own:
+        return f"tcp://127.0.0.1:{DEFAULT_PORTS[role]}"
+    address = own.get((name or "").lower())
+    if address is None:
+        address, *others = own.values()
+        if others:
+            raise InvalidError(
+                f"this machine has the keys of the {role}s {', '.join(own)}; choose with --bind"
+            )
+    everywhere = Address("[::]" if address.is_ipv6 else "0.0.0.0", address.port)
+    return str(address if address.is_loopback else everywhere)
+
+
+def _endpoint(role: Role, text: str) -> Endpoint:
+    lab = labfile.load()
+    if ":" in text:
+        endpoint = Endpoint(text)
+        # Say now, not in the middle of a session, that there are no keys for it.
+        security.client_keys(Address.parse(endpoint.address), role)
+        listed = (member.endpoint for member in lab.of(role))
+        return next((each for each in listed if each.address == endpoint.address), endpoint)
+    if not lab.of(role):
+        raise InvalidError(
+            f"unknown {role} {text!r}: no lab file names any {role}; give its address as"
+            f" HOST:PORT, as in 127.0.0.1:{DEFAULT_PORTS[role]}, or see `threshlab lab --help`"
+        )
+    return lab.named(text.strip(), role).endpoint

@@ -1,9 +1,11 @@
 """One client connection: a DEALER socket, and what ZeroMQ reports about it."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import zmq
 
+from threshlab_protocol import security
 from threshlab_protocol.address import Address, Endpoint, Role
 from threshlab_protocol.errors import RefusedError, ThreshlabError, UnreachableError
 from threshlab_protocol.limits import MAX_REPLY_BYTES
@@ -15,14 +17,20 @@ _WATCHED = (
     | zmq.EVENT_HANDSHAKE_FAILED_AUTH
     | _BAD_HANDSHAKE
 )
+_serials = count()
 
 
 class Link:
+    """It has no ZMTP heartbeat: with a full queue, that can abort the process (libzmq #3937)."""
+
     def __init__(self, endpoint: Endpoint, role: Role) -> None:
+        address = Address.parse(endpoint.address)
+        keys = security.client_keys(address, role)
         self.label = endpoint.describe(role)
         self._role = role
         self._bad_handshake = False
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+        self.socket = context.socket(zmq.DEALER)
         # Nothing waits in a queue for a peer that is away: it would arrive stale.
         self.socket.immediate = True
         self.socket.linger = 0
@@ -30,8 +38,17 @@ class Link:
         # TCP's own retries back off for minutes, long after a partition has healed.
         self.socket.connect_timeout = 1500
         self.socket.handshake_ivl = 5000
-        self.socket.ipv6 = Address.parse(endpoint.address).is_ipv6
-        self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(_WATCHED)
+        self.socket.ipv6 = address.is_ipv6
+        if keys:
+            self.socket.curve_serverkey = keys.server.encode()
+            self.socket.curve_publickey = keys.public.encode()
+            self.socket.curve_secretkey = keys.secret.encode()
+        reports = f"inproc://link-{next(_serials)}"
+        self.socket.monitor(reports, _WATCHED)
+        self.monitor = context.socket(zmq.PAIR)
+        # Were this queue to fill while the link is idle, it would block ZeroMQ's I/O thread.
+        self.monitor.rcvhwm = 0
+        self.monitor.connect(reports)
         self.socket.connect(endpoint.address)
 
     def send(self, frames: Sequence[bytes | memoryview]) -> bool:

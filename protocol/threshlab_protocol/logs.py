@@ -1,7 +1,9 @@
 """Each program's log, in the home folder. Log ids and causes, never a subject's name."""
 
 import logging
+import math
 import os
+import time
 from contextlib import suppress
 from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
@@ -11,7 +13,7 @@ from threshlab_protocol.home import home
 
 MAX_BYTES = 2_000_000
 OLD_FILES = 4
-_PACKAGES = ["threshlab", *(f"threshlab_{p}" for p in ("protocol", "engine", "audio", "console"))]
+PACKAGES = ["threshlab", *(f"threshlab_{p}" for p in ("protocol", "engine", "audio", "console"))]
 
 
 def log_path(program: str) -> Path:
@@ -27,12 +29,29 @@ def start_logging(program: str) -> None:
     handler = _PrivateLog(path, maxBytes=MAX_BYTES, backupCount=OLD_FILES, delay=True)
     layout = "%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"
     handler.setFormatter(logging.Formatter(layout, "%Y-%m-%dT%H:%M:%S%z"))
-    for package in _PACKAGES:
+    for package in PACKAGES:
         logger = logging.getLogger(package)
         for earlier in logger.handlers:
             earlier.close()
         logger.handlers = [handler]
         logger.setLevel(logging.INFO)
+
+
+class Throttled:
+    """Warns once a second at most, so that a flood cannot push a session out of the log."""
+
+    def __init__(self, logger: logging.Logger) -> None:
+        self._logger = logger
+        self._last_s = -math.inf
+        self._skipped = 0
+
+    def warning(self, message: str, *args: object, exc_info: bool = False) -> None:
+        if time.monotonic() - self._last_s < 1:
+            self._skipped += 1
+            return
+        more = f" (after {self._skipped} more, not logged)" if self._skipped else ""
+        self._logger.warning(message + more, *args, exc_info=exc_info)
+        self._last_s, self._skipped = time.monotonic(), 0
 
 
 class _PrivateLog(RotatingFileHandler):

@@ -9,11 +9,13 @@ from typing import Self
 
 import zmq
 
-from threshlab_protocol import codec
+from threshlab_protocol import codec, security
 from threshlab_protocol.address import Address, Role
 from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError
 from threshlab_protocol.limits import LIMITS
-from threshlab_protocol.messages import Error, Message
+from threshlab_protocol.logs import Throttled
+from threshlab_protocol.messages import Error, Message, Ok
+from threshlab_protocol.messages.lab import Revoke
 
 MAX_ERROR_CHARACTERS = 1000
 _REFUSALS_PER_CALL = 16
@@ -30,7 +32,7 @@ class Request:
 
 
 class Server:
-    """Listens at `bind_address`. Use it from one thread."""
+    """Listens at `bind_address`, with this machine's keys if it has any. For one thread."""
 
     def __init__(
         self,
@@ -42,11 +44,12 @@ class Server:
     ) -> None:
         address = Address.parse(bind_address)
         self._role = role
-        self._kinds = codec.by_tag(accepts)
+        self._gate = security.gate_for(address, role)
+        self._kinds = codec.by_tag([*accepts, Revoke] if self._gate else accepts)
         self._limits = LIMITS[role]
         self._max_frames = 2 if takes_audio else 1
-        if not address.is_loopback:
-            raise InvalidError(f"{address} is off loopback, so it needs keys")
+        self._refusals = Throttled(log)
+        self._faults = Throttled(log)
         self._context = zmq.Context()
         self.socket: zmq.Socket[bytes] = self._context.socket(zmq.ROUTER)
         self.socket.linger = 200
@@ -59,13 +62,17 @@ class Server:
         self.socket.tcp_keepalive_idle = 60
         # With a domain, ZeroMQ refuses ZMTP 1.0, which a web page can forge in an HTTP request.
         self.socket.zap_domain = b"threshlab"
+        if self._gate:
+            self._gate.guard(self.socket)
         try:
             self.socket.bind(str(address))
         except zmq.ZMQError as error:
             self.close()
-            cause = zmq.strerror(error.errno).lower()
+            cause = zmq.strerror(error.errno or 0).lower()
             raise ThreshlabError(f"the {role} cannot listen at {address}: {cause}") from None
         self.address = self.socket.getsockopt_string(zmq.LAST_ENDPOINT)
+        keys = "with the lab's keys" if self._gate else "with no keys"
+        log.info("the %s listens at %s, protocol %d, %s", role, self.address, codec.PROTOCOL, keys)
 
     def receive(self, timeout_s: float | None) -> Request | None:
         """The next good request, or None at the time-out. Bad ones are refused on the way."""
@@ -100,17 +107,24 @@ class Server:
         peer, *frames = self.socket.recv_multipart(copy=False)
         request_id = None
         try:
+            if self._gate:
+                self._gate.check(frames[0])
             self._limits.check(len(frames[0]), 0)
             envelope = codec.unwrap(frames[0].buffer)
             request_id = envelope.id
             self._check(envelope, frames)
             message = codec.decode(envelope, self._kinds)
+            if self._gate and isinstance(message, Revoke):
+                self._gate.revoke(message.keys)
+                self._send(peer.bytes, request_id, Ok())
+                return None
         except ThreshlabError as error:
+            self._refusals.warning("refused a request: %.300r", str(error))
             self._send(peer.bytes, request_id, error)
             return None
         except Exception:
             # A fault in a message's own checks must not take the service down.
-            log.exception("could not check a request")
+            self._faults.warning("could not check a request", exc_info=True)
             failure = RefusedError("internal", f"the {self._role} could not check this request")
             self._send(peer.bytes, request_id, failure)
             return None

@@ -1,0 +1,135 @@
+"""Each machine is a home folder of its own."""
+
+import pytest
+import zmq
+from click.testing import CliRunner
+
+from tests.protocol.services import Echo, EchoService, dealer, envelope
+from threshlab.commands.lab import command
+from threshlab_protocol import labfile, security
+from threshlab_protocol.address import Address
+from threshlab_protocol.errors import InvalidError, RefusedError, UnreachableError
+from threshlab_protocol.messages import Ok
+from threshlab_protocol.messages.lab import Revoke
+from threshlab_protocol.transport import Client, Endpoint, Server
+
+
+def lab_command(*args):
+    return CliRunner().invoke(command, list(map(str, args)), catch_exceptions=False).output
+
+
+def keys_of(name):
+    member = labfile.load().named(name)
+    return member.key, security.key_path(member).read_text().strip()
+
+
+@pytest.fixture
+def booth(tmp_path):
+    """A booth, in a lab whose every key is on this machine."""
+    with EchoService() as spare:
+        address = spare.endpoint.address
+    members = ["--console=desk", "--console=laptop", f"--booth=a={address}"]
+    lab_command("init", *members, "--booth=b=localhost", "--engine=e=localhost", "--out", tmp_path)
+    lab_command("join", tmp_path / "laptop.toml")
+    with EchoService(address, role="booth") as service:
+        yield service
+
+
+def handshake(endpoint, keys):
+    """Whether a plain ZeroMQ client with these keys gets through, having sent a request."""
+    with dealer("inproc://nowhere", keys) as raw:
+        failed = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_DISCONNECTED
+        with raw.get_monitor_socket(failed) as monitor:
+            raw.disconnect("inproc://nowhere")
+            raw.connect(endpoint.address)
+            raw.send(envelope({"type": "echo"}))
+            ready = dict(zmq.zmq_poll([(raw, zmq.POLLIN), (monitor, zmq.POLLIN)], 30_000))
+            raw.disable_monitor()
+    assert ready
+    return raw in ready
+
+
+@pytest.mark.parametrize("bind", ["0.0.0.0:*", "*:*", "[::]:*", "some-host:5751"])
+def test_no_service_starts_off_loopback_without_keys(bind):
+    with pytest.raises(InvalidError, match="off loopback, so the booth needs its key"):
+        Server(bind, [], role="booth")
+
+
+def test_no_client_speaks_off_loopback_without_keys():
+    with pytest.raises(InvalidError, match="off loopback, so it needs keys"):
+        security.client_keys(Address.parse("booth.example:5751"), "booth")
+
+
+def test_only_consoles_and_the_booth_itself_get_in(booth):
+    server = keys_of("a")[0]
+    stranger = [key.decode() for key in zmq.curve_keypair()]
+    for keys in (None, (server, *stranger), (server, *keys_of("b")), (server, *keys_of("e"))):
+        assert not handshake(booth.endpoint, keys)
+    assert booth.seen == []
+    for name in ("desk", "laptop", "a"):
+        assert handshake(booth.endpoint, (server, *keys_of(name)))
+
+
+def test_a_revoked_key_is_refused_on_an_open_connection_and_on_a_new_one(booth):
+    with Client(booth.endpoint, role="booth") as desk:
+        desk.ask(Echo(text="before"), Echo)
+        keys = keys_of("a")[0], *keys_of("desk")
+        with dealer(booth.endpoint.address, keys) as raw:
+            raw.send(envelope({"type": "revoke", "keys": [keys[1]]}))
+            raw.recv()
+        with pytest.raises(RefusedError, match="no longer a console's") as refused:
+            desk.ask(Echo(text="after"), Echo)
+    assert refused.value.code == "unauthorised"
+    assert not handshake(booth.endpoint, keys)
+    assert booth.seen == ["before"]
+    assert labfile.load().revoked == {keys[1]: "desk"}
+
+
+def test_a_refused_console_is_told_why(booth, monkeypatch):
+    keys = security.ClientKeys(keys_of("a")[0], *keys_of("e"))
+    monkeypatch.setattr(security, "client_keys", lambda *_: keys)
+    with (
+        Client(booth.endpoint, role="booth") as client,
+        pytest.raises(RefusedError, match="refused this machine's key"),
+    ):
+        client.ask(Echo(), Echo)
+
+
+def test_an_impostor_at_the_booths_address_hears_nothing(booth, monkeypatch):
+    keys = security.ClientKeys(keys_of("b")[0], *keys_of("desk"))
+    monkeypatch.setattr(security, "client_keys", lambda *_: keys)
+    with (
+        Client(booth.endpoint, role="booth") as client,
+        pytest.raises(UnreachableError, match="the handshake failed"),
+    ):
+        client.ask(Echo(), Echo, timeout_s=1.5)
+    assert booth.seen == []
+
+
+def test_an_embedded_service_has_keys_once_the_machine_has(booth):
+    with EchoService() as embedded, Client(Endpoint(embedded.server.address), "engine") as client:
+        assert not handshake(embedded.endpoint, None)
+        assert client.ask(Echo(text="in"), Echo).text == "in"
+
+
+def test_a_broken_lab_file_lets_nobody_in_until_it_is_mended(booth):
+    good = labfile.lab_path().read_text()
+    with Client(booth.endpoint, role="booth") as desk:
+        desk.ask(Echo(), Echo)
+        labfile.lab_path().write_text("[[")
+        with pytest.raises(RefusedError):
+            desk.ask(Echo(), Echo)
+        labfile.lab_path().write_text(good)
+        assert desk.ask(Echo(text="mended"), Echo).text == "mended"
+
+
+def test_a_key_that_is_no_key_cannot_spoil_the_lab_file(booth):
+    with Client(booth.endpoint, role="booth") as desk, pytest.raises(RefusedError, match="damaged"):
+        desk.ask(Revoke(keys=("#" * 40,)), Ok)
+    assert labfile.load().revoked == {}
+
+
+def test_a_key_that_others_can_read_is_not_used(booth):
+    security.key_path(labfile.load().named("desk")).chmod(0o640)
+    with pytest.raises(InvalidError, match="chmod 600"):
+        Server("127.0.0.1:*", [], role="engine")
