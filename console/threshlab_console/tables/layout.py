@@ -1,0 +1,96 @@
+"""Tells a table's header and body from the titles, comments, units and totals around them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from threshlab_console.tables.numerals import numeral
+from threshlab_protocol.answers import is_missing
+
+SAMPLE_ROWS = 200
+
+Row = tuple[int, list[str]]  # Its line in the file, and its cells.
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|dB ?[A-Z]{0,3}|k?Hz|[mµu]?s|sec|%|°|deg|[01]/[01]|units?|counts?|-?", re.I
+)
+_RULE = re.compile(r"[-=_*+:|~ ]*")
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|summe|gesamt|mittelwert)[:.]?", re.IGNORECASE
+)
+
+
+def is_comment(text: str) -> bool:
+    return text.lstrip().startswith(("#", "*", "//", "% ")) and not text.upper().startswith("#N/A")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    header: list[str] | None
+    start: int  # The index of the first row below the header.
+    numeric: frozenset[int]  # The columns in which a typical row has numbers.
+    width: int
+
+    def is_aside(self, cells: list[str]) -> bool:
+        """Is this row, under the header, something other than data?"""
+        filled = [text for cell in cells if (text := cell.strip())]
+        if all(map(_RULE.fullmatch, filled)) or _TOTAL.fullmatch(filled[0]):
+            return True
+        if any(map(numeral, filled)):
+            # A subject may be called "#7", but a level may not.
+            return is_comment(cells[0]) and 0 in self.numeric and not is_missing(cells[0])
+        header = [name.casefold() for name in self.header or () if name]
+        return (
+            is_comment(cells[0])
+            or [text.casefold() for text in filled] == header
+            or all(map(_UNIT.fullmatch, filled))
+        )
+
+
+def find_layout(sample: Sequence[list[str]], *, aligned: bool) -> Layout | None:
+    """The body's rows have their numbers in the same columns, and the header has words there.
+
+    `aligned` says that spaces separate the cells, so that a title falls into many.
+    """
+    rows = [[cell.strip() for cell in cells] for cells in sample]
+    patterns = [
+        frozenset(index for index, cell in enumerate(cells) if numeral(cell)) for cells in rows
+    ]
+    weights: Counter[frozenset[int]] = Counter()
+    for pattern in filter(None, patterns):
+        weights[pattern] += len(pattern)
+    if not weights:
+        return None
+    numeric = weights.most_common(1)[0][0]
+    body = [cells for cells, pattern in zip(rows, patterns, strict=True) if pattern == numeric]
+    used = {index for cells in body for index, cell in enumerate(cells) if cell}
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    first = patterns.index(numeric)
+
+    best, most = None, min(2, len(used))
+    for index, cells in enumerate(rows[:first]):
+        if not cells or all(map(_UNIT.fullmatch, cells)):
+            continue
+        if (aligned or is_comment(cells[0])) and len(_uncommented(cells)) != width:
+            continue
+        words = {at for at, cell in enumerate(cells) if not is_missing(cell)} - patterns[index]
+        if words & numeric and len(words & used) >= most and _is_names(patterns[index], words):
+            best, most = index, len(words & used)
+    if best is None:
+        start = next(at for at, pattern in enumerate(patterns) if min(numeric) in pattern)
+        return Layout(header=None, start=start, numeric=numeric, width=max(map(len, rows[start:])))
+    header = _uncommented(rows[best])
+    return Layout(header=header, start=best + 1, numeric=numeric, width=len(header))
+
+
+def _is_names(numbers: frozenset[int], words: set[int]) -> bool:
+    """A name may be a number, as 500 for a frequency, but few are."""
+    return 2 * len(numbers) < len(words)
+
+
+def _uncommented(cells: list[str]) -> list[str]:
+    if not is_comment(cells[0]) or cells[0].startswith("%"):
+        return cells
+    first = cells[0].lstrip("#*/ ")
+    return [first, *cells[1:]] if first else cells[1:]

@@ -1,0 +1,53 @@
+"""Numbers as they are written: with a decimal point or comma, grouped digits, or a unit."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Mark = Literal[".", ","]
+
+_CELL = re.compile(r"([+-]?) ?([\d.,' ]*\d\.?(?:[eE][+-]?\d+)?) ?(%|°|[^\W\d_][^\d,;]{0,11})?")
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'", "∞": "inf"})
+_FORMS = {
+    mark: re.compile(rf"(\d*|[1-9]\d{{0,2}}([{group}' ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
+    for mark, group in (".,", ",.")
+}
+
+
+class Numeral(NamedTuple):
+    """A cell's value under each decimal mark, or None where it cannot be read with that one."""
+
+    with_point: float | None
+    with_comma: float | None
+    unit: str = ""
+
+    @property
+    def ambiguous(self) -> bool:
+        """As 1,250 is."""
+        return None not in self[:2] and self.with_point != self.with_comma
+
+
+def numeral(text: str) -> Numeral | None:
+    text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    if _INFINITY.fullmatch(text):
+        return Numeral(float(text), float(text))
+    if not (match := _CELL.fullmatch(text)):
+        return None
+    sign, digits, unit = match.groups("")
+    point, comma = (
+        float(sign + re.sub(f"[{group}' ]", "", digits).replace(mark, "."))
+        if _FORMS[mark].fullmatch(digits)
+        else None
+        for mark, group in (".,", ",.")
+    )
+    return None if point is comma is None else Numeral(point, comma, unit)
+
+
+def shown_mark(numerals: Iterable[Numeral | None]) -> Mark | None:
+    """The decimal mark of those numerals that have only one reading, if they agree."""
+    marks: set[Mark] = {
+        "." if each.with_comma is None else "," for each in numerals if each and None in each[:2]
+    }
+    return marks.pop() if len(marks) == 1 else None

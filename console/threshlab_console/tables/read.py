@@ -1,0 +1,86 @@
+"""Reads the table in a file, a batch of rows at a time."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from threshlab_console.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from threshlab_console.tables.numerals import Mark, numeral, shown_mark
+from threshlab_console.tables.sources import USUAL_DECIMAL, WORKBOOKS, text_rows, workbook_rows
+from threshlab_console.tables.table import JOINT, Table
+from threshlab_protocol.errors import InvalidError
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 2_000
+
+_BATCH_ROWS = 500
+_STARTS_WITH_NUMBER = re.compile(r" *-?\d").match
+
+
+def read_table(path: Path, *, sheet: str | None = None, decimal: Mark | None = None) -> Table:
+    """`decimal` settles numbers such as 1,250, where nothing else in the file does."""
+    if path.suffix.lower() in WORKBOOKS:
+        rows, separator = workbook_rows(path, sheet), "\t"
+    elif sheet is not None:
+        raise InvalidError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+    else:
+        rows, separator = text_rows(path)
+    sample = list(islice((row for row in rows if "".join(row[1]).strip()), SAMPLE_ROWS))
+    if any(len(cells) > MAX_COLUMNS for _, cells in sample):
+        raise InvalidError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
+    layout = find_layout([cells for _, cells in sample], aligned=separator == " ")
+    if layout is None:
+        raise InvalidError(f"{path} has no rows of numbers" if sample else f"{path} is empty")
+
+    body = _body(chain(sample[layout.start :], rows), layout, separator, path)
+    lines: list[int] = []
+    batches = []
+    while batch := list(islice(body, _BATCH_ROWS)):
+        numbers, cells = zip(*batch, strict=True)
+        lines += numbers
+        batches.append([JOINT.join(column) for column in zip(*cells, strict=True)])
+        if len(lines) > MAX_ROWS:
+            raise InvalidError(f"{path} has more than the limit of {MAX_ROWS:,} rows")
+    if not lines:
+        raise InvalidError(f"{path} has no rows of numbers")
+    names = layout.header or [""] * layout.width
+    return Table(
+        source=str(path),
+        names=tuple(name or f"column {index}" for index, name in enumerate(names, 1)),
+        has_header=layout.header is not None,
+        lines=np.array(lines, dtype=np.int64),
+        cells=[JOINT.join(parts) for parts in zip(*batches, strict=True)],
+        decimal=decimal,
+        shown_decimal=shown_mark(
+            numeral(cell.strip()) for _, cells in sample[layout.start :] for cell in cells
+        ),
+        usual_decimal=USUAL_DECIMAL[separator],
+    )
+
+
+def _body(rows: Iterator[Row], layout: Layout, separator: str, path: Path) -> Iterator[Row]:
+    """The rows of data, each as wide as the header."""
+    width, probe = layout.width, min(layout.numeric)
+    # Most rows are plainly data: they have a number where one belongs, after a first cell that
+    # an earlier row of data had.
+    firsts: set[str] = set()
+    for row in rows:
+        line, cells = row
+        if (
+            len(cells) == width > probe
+            and _STARTS_WITH_NUMBER(cells[probe])
+            and (probe == 0 or cells[0] in firsts)
+        ):
+            yield row
+        elif not layout.is_aside(cells):
+            if "".join(cells[width:]).strip() or (separator == " " and len(cells) < width):
+                cause = "; is a comma also its decimal mark?" if separator == "," else ""
+                raise InvalidError(
+                    f"{path}, line {line}: {len(cells)} cells, in a table of {width} columns{cause}"
+                )
+            if cells[0].strip():
+                firsts.add(cells[0])
+            yield line, cells[:width] + [""] * (width - len(cells))

@@ -1,0 +1,138 @@
+"""Turns a text file or a workbook into numbered rows of text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from threshlab_console.tables.layout import SAMPLE_ROWS, Row, is_comment
+from threshlab_console.tables.numerals import Mark, numeral
+from threshlab_console.tables.table import JOINT, listing, spelling
+from threshlab_protocol.errors import InvalidError, unknown
+from threshlab_protocol.settings import read_text
+
+MAX_BYTES = 1_000_000_000
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+# Spreadsheets separate with semicolons just where the comma is the decimal mark.
+USUAL_DECIMAL: dict[str, Mark] = {";": ",", ",": ".", "\t": ".", "|": ".", " ": "."}
+
+
+def text_rows(path: Path) -> tuple[Iterator[Row], str]:
+    """The rows, and their separator."""
+    text = read_text(path, max_bytes=MAX_BYTES).replace(JOINT, "\N{REPLACEMENT CHARACTER}")
+    # StringIO would hold four bytes for each character.
+    stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
+    lines = (line for line in stream if line.strip() and not is_comment(line))
+    separator = _separator([line[:10_000] for line in islice(lines, SAMPLE_ROWS)])
+    stream.seek(0)
+    return _split(stream, separator, path), separator
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that splits most lines and leaves the most numbers, as ; does in `1,5;2,5`."""
+    splits = {
+        separator: [
+            cells
+            for line in lines
+            if len(cells := next(csv.reader([line.strip(" \n")], **_dialect(separator)))) > 1
+        ]
+        for separator in "\t;|, "
+    }
+    numbers = {
+        separator: sum(numeral(cell.strip()) is not None for cells in rows for cell in cells)
+        for separator, rows in splits.items()
+        if 2 * len(rows) >= len(lines)
+    }
+    # Spaces also stand inside names and notes, so they count only as a last resort, or between
+    # nothing but numbers.
+    bare = sum(all(map(numeral, cells)) for cells in splits[" "])
+    if len(numbers) > 1 and 2 * bare < len(lines):
+        numbers.pop(" ", None)
+    elif " " in numbers:
+        numbers.pop(",", None)
+    return max(numbers, key=numbers.__getitem__, default=",")
+
+
+def _dialect(separator: str) -> dict[str, str | bool]:
+    return {"delimiter": separator, "skipinitialspace": True}
+
+
+def _split(stream: Iterator[str], separator: str, path: Path) -> Iterator[Row]:
+    lines = (line.strip() for line in stream) if separator == " " else stream
+    reader = csv.reader(lines, **_dialect(separator))
+    line = 1
+    try:
+        for cells in reader:
+            # A note may run over several lines, but what looks like rows inside it are rows.
+            if reader.line_num > line and _holds_rows(cells, separator):
+                raise csv.Error("a quotation mark opens here and is not closed")
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidError(f"{path}, line {line}: {error}") from None
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    inner = (line.split(separator) for cell in cells for line in cell.split("\n")[1:])
+    return separator == " " or any(
+        len(parts) >= max(2, len(cells)) and any(numeral(part.strip()) for part in parts)
+        for parts in inner
+    )
+
+
+def workbook_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+    """The rows of `sheet`, or of the only sheet that holds a table."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            _check_size(file, path)
+            book = CalamineWorkbook.from_filelike(file)
+        names = book.sheet_names
+        if sheet is not None:
+            names = [name for name in names if spelling(name) == spelling(sheet)]
+            if not names:
+                raise unknown("sheet", sheet, book.sheet_names)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InvalidError(f"{path} cannot be read as a workbook: {error}") from None
+    tables = [
+        each
+        for each in sheets
+        if each.width > 1
+        and sum(any(map(numeral, map(_text, row))) for row in islice(each.iter_rows(), SAMPLE_ROWS))
+        > 1
+    ]
+    if len(tables) > 1:
+        raise InvalidError(
+            f"{path} has a table on each of the sheets {listing([each.name for each in tables])}:"
+            " name the sheet to read"
+        )
+    for chosen in (tables or [each for each in sheets if each.width])[:1]:
+        for line, row in enumerate(chosen.iter_rows(), 1):
+            yield line, [_text(cell) for cell in row]
+
+
+def _check_size(file: io.BufferedReader, path: Path) -> None:
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    else:
+        size = path.stat().st_size
+    if size > MAX_BYTES:
+        raise InvalidError(f"{path} unpacks to more than the limit of {MAX_BYTES:,} bytes")
+    file.seek(0)
+
+
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+
+def _text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell).replace(JOINT, "")
+    text = repr(cell).removesuffix(".0")
+    return text + "0" if _LIKE_THOUSANDS.fullmatch(text) else text

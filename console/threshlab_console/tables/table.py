@@ -1,0 +1,175 @@
+"""A table's columns as text, and as numbers on request."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threshlab_console.tables.numerals import Mark, Numeral, numeral, shown_mark
+from threshlab_protocol.answers import is_missing
+from threshlab_protocol.errors import InvalidError
+
+# A column waits as one string with this between its cells. Most columns of a wide file are never
+# asked for, and as separate strings they would take ten times the size of the file.
+JOINT = "\0"
+
+_PLAIN = re.compile(r"[0-9eE+.\0-]*")
+_UNGROUPED_POINT = re.compile(r"\.(?!\d{3}(?!\d))|(?<!\d)0\.")
+
+
+def spelling(name: str) -> str:
+    """The same for names that differ only in case, spaces or what stands between their words."""
+    return " ".join(re.findall(r"[^\W_]+|%", unicodedata.normalize("NFKC", name).casefold()))
+
+
+def listing(names: Sequence[str], most: int = 40) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Row `i` holds the text `labels[codes[i]]`, so each distinct text is interpreted once."""
+
+    name: str
+    labels: list[str]
+    codes: NDArray[np.intp]
+    table: "Table"
+
+    def texts(self) -> list[str]:
+        """Each row's text, without the spaces around it."""
+        return [self.labels[code] for code in self.codes.tolist()]
+
+    def numbers(self) -> NDArray[np.float64]:
+        """Each row's number, or NaN where it is marked as missing. Other text is refused."""
+        return self._parsed[0][self.codes]
+
+    @property
+    def unit(self) -> str:
+        """What follows the number in every cell, as in "40 dB" or "75%"."""
+        return self._parsed[1]
+
+    def refusal(self, row: int, problem: str) -> InvalidError:
+        """The error that points at one cell. `problem` follows its text: "is not a level"."""
+        text = self.labels[self.codes[row]]
+        return InvalidError(
+            f"{self.table.source}, line {self.table.lines[row]}:"
+            f" {text[:60]!r} in the column {self.name!r} {problem}"
+        )
+
+    def refusal_of(self, label: int, problem: str) -> InvalidError:
+        return self.refusal(int(np.argmax(self.codes == label)), problem)
+
+    @cached_property
+    def _parsed(self) -> tuple[NDArray[np.float64], str]:
+        joined = JOINT.join(self.labels)
+        # What programs write needs no second look, and there may be a million of them.
+        if (
+            self.table.decimal != ","
+            and _PLAIN.fullmatch(joined)
+            and ("." not in joined or _UNGROUPED_POINT.search(joined))
+        ):
+            with suppress(ValueError):
+                return np.array([float(label or "nan") for label in self.labels]), ""
+        numerals = {}
+        for index, label in enumerate(self.labels):
+            if found := numeral(label):
+                numerals[index] = found
+            elif not is_missing(label):
+                raise self.refusal_of(index, "is not a number")
+        values = np.full(len(self.labels), math.nan)
+        mark = self._mark(numerals)
+        for index, (point, comma, _) in numerals.items():
+            values[index] = comma if point is None or (mark == "," and comma is not None) else point
+        return values, self._one_unit(numerals)
+
+    def _mark(self, numerals: dict[int, Numeral]) -> Mark | None:
+        """The decimal mark, for cells such as 1,250 that make a number with either."""
+        table = self.table
+        mark = table.decimal or shown_mark(numerals.values())
+        doubtful = {index: self.labels[index] for index, one in numerals.items() if one.ambiguous}
+        if mark or not doubtful:
+            return mark
+        if table.shown_decimal == table.usual_decimal:
+            return table.usual_decimal
+        mark = table.shown_decimal or table.usual_decimal
+        # No program writes 1.000 for one in the same column as 500 for five hundred.
+        grouped = any(text.endswith("0") for text in doubtful.values()) and any(
+            label.isdigit() and len(label) == 3 for label in self.labels
+        )
+        for index, text in doubtful.items():
+            if mark not in text or grouped:
+                point, comma, _ = numerals[index]
+                raise self.refusal_of(
+                    index,
+                    f"may mean {point:g} or {comma:g}: write it without a thousands separator,"
+                    " or with one more decimal",
+                )
+        return mark
+
+    def _one_unit(self, numerals: dict[int, Numeral]) -> str:
+        units = {
+            index: one.unit
+            for index, one in numerals.items()
+            if not math.isinf(one.with_point or 0)
+        }
+        first = next(iter(units.values()), "")
+        for index, unit in units.items():
+            if unit.casefold() != first.casefold():
+                raise self.refusal_of(index, "differs in its unit from the cells above it")
+        return first
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Table:
+    """The rows under a header, without titles, comments, empty rows, totals or further headers."""
+
+    source: str
+    names: tuple[str, ...]  # "column 1" and so on, where the file gives none.
+    has_header: bool
+    lines: NDArray[np.int64]  # Each row's line in the file, counted from 1.
+    cells: Sequence[str] = field(repr=False)
+    kept: NDArray[np.intp] | None = None  # Which rows of `cells`, if not all.
+    decimal: Mark | None = None  # As the caller gave it.
+    shown_decimal: Mark | None = None  # As the first rows show it, in any column.
+    usual_decimal: Mark = "."  # As is usual with this separator.
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, index: int) -> Column:
+        cells = self.cells[index].split(JOINT)
+        if self.kept is not None:
+            cells = [cells[row] for row in self.kept.tolist()]
+        labels: dict[str, int] = {}
+        code_of = {raw: labels.setdefault(raw.strip(), len(labels)) for raw in dict.fromkeys(cells)}
+        codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+        return Column(self.names[index], list(labels), codes, self)
+
+    def find(self, name: str) -> Column | None:
+        """The column of this name, in any letter case."""
+        found = [index for index, each in enumerate(self.names) if each == name] or [
+            index for index, each in enumerate(self.names) if spelling(each) == spelling(name)
+        ]
+        if len(found) > 1:
+            raise InvalidError(f"{self.source} has {len(found)} columns named {name!r}")
+        return self[found[0]] if found else None
+
+    def column(self, name: str) -> Column:
+        found = self.find(name)
+        if found is None:
+            raise InvalidError(
+                f"{self.source} has no column {name!r}; its columns are {listing(self.names)}"
+            )
+        return found
+
+    def where(self, keep: NDArray[np.bool_]) -> "Table":
+        rows: NDArray[Any] = np.flatnonzero(keep) if self.kept is None else self.kept[keep]
+        return replace(self, lines=self.lines[keep], kept=rows)

@@ -1,0 +1,49 @@
+"""Fits psychometric functions by maximum likelihood, with intervals that can be trusted."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from threshlab_engine.fitting.data import Trials
+from threshlab_engine.fitting.estimate import estimate
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.fit import Fit, FitRequest, fit_model
+
+__all__ = ["answer", "fit"]
+
+
+def fit(
+    x: Iterable[Any],
+    response: Iterable[Any] | None = None,
+    *,
+    successes: Iterable[Any] | None = None,
+    trials: Iterable[Any] | int | None = None,
+    task: str | None = None,
+    function: str = "logistic",
+    scale: str = "linear",
+    p_target: float | None = None,
+    fix: Mapping[str, object] | None = None,
+    adaptive: bool | None = None,
+    p_value: bool = True,
+    detail: bool = False,
+) -> Fit:
+    """Fit p(x) = guess + (1 − guess − lapse) · F(x) to lists, arrays or data-frame columns.
+
+    Give a `response` for each trial, or `successes` and `trials` for each level. An `x` of −inf is
+    a silent catch trial; a row with None or NaN is dropped and counted. `fix` holds any of
+    threshold, slope, guess and lapse at a number; `{"guess": "free"}` estimates that in nAFC too.
+    `adaptive` says whether the answers placed the trials, which is otherwise judged by their order.
+    `p_value=False` skips the test of fit, and `detail=True` adds the `picture` that plots need.
+    """
+    answers = response if successes is None else successes
+    if answers is None or (successes is not None and (response is not None or trials is None)):
+        raise InvalidError("give either response, or successes and trials")
+    model = fit_model(task=task, function=function, scale=scale, p_target=p_target, fix=fix or {})
+    data = Trials.checked(x, answers, trials)
+    return estimate(data, model, adaptive=adaptive, p_value=p_value, detail=detail)
+
+
+def answer(request: FitRequest) -> Fit:
+    x = [-math.inf if value is None else value for value in request.x]
+    data = Trials.checked(x, request.response, request.trials)
+    return estimate(data, request.model, adaptive=request.adaptive, detail=request.detail)

@@ -1,0 +1,195 @@
+"""Says when the data cannot give a threshold, and what to distrust when they can."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from threshlab_engine.fitting.data import Counts
+from threshlab_engine.fitting.likelihood import (
+    GUESS,
+    LAPSE,
+    SLOPE,
+    THRESHOLD,
+    Axis,
+    Likelihood,
+    binomial_nll,
+)
+from threshlab_engine.fitting.newton import inverse
+from threshlab_engine.fitting.profile import Profile
+from threshlab_engine.fitting.search import Optimum
+
+# A curve must beat guessing by this much log-likelihood. Pure guesses do so less than once in 100.
+_ABOVE_CHANCE = 5.0
+_POOR_FIT = 0.01
+_TRUSTED_SLOPE_RATIO = 2.5
+
+
+class Flag(NamedTuple):
+    code: str
+    message: str
+
+
+def no_curve(likelihood: Likelihood, axis: Axis, optimum: Optimum) -> Flag | None:
+    """Why there is no rising curve in these data, if there is none."""
+    counts, audible = likelihood.counts, likelihood.counts.audible()
+    if not len(audible.at):
+        return Flag("one-level", "No trial had a signal, so there is no curve to fit.")
+    lowest, highest = axis.value(audible.at[[0, -1]])
+    if not audible.failures.any():
+        return Flag(
+            "all-correct",
+            f"Every answer was correct (or yes), so the threshold is somewhere below {lowest:.6g}:"
+            " harder levels are needed.",
+        )
+    if not audible.successes.any():
+        return Flag(
+            "not-reached",
+            f"No answer was correct (or yes), so any threshold is above {highest:.6g}:"
+            " easier levels are needed.",
+        )
+    if len(audible.at) == 1 and likelihood.free[:GUESS].all():
+        return Flag(
+            "one-level",
+            f"Every trial was at {lowest:.6g}, and one level cannot give both threshold and slope:"
+            " test more levels, or fix the slope.",
+        )
+    if _trend(audible) < -2.6:
+        return Flag(
+            "falling",
+            "Answers get worse as the value rises, but a larger value must be easier: check the"
+            " columns and the scoring, or negate the values.",
+        )
+    yes, no = counts.successes.sum(), counts.failures.sum()
+    chance = np.clip(yes / (yes + no), likelihood.lower[GUESS], likelihood.upper[GUESS])
+    if binomial_nll(yes, no, chance) - optimum.nll < _ABOVE_CHANCE and likelihood.free[THRESHOLD]:
+        return Flag(
+            "guessing",
+            f"The answers, {yes / (yes + no):.0%} correct (or yes), cannot be told from guessing:"
+            " easier levels or more trials are needed.",
+        )
+    return None
+
+
+def no_threshold(
+    likelihood: Likelihood, axis: Axis, optimum: Optimum, profile: Profile
+) -> Flag | None:
+    """Why the curve has no threshold worth a number, if it has none."""
+    threshold, (low, high) = optimum.curve[THRESHOLD], profile.threshold
+    levels = likelihood.levels
+    lowest, highest = axis.value(levels[[0, -1]])
+    if not likelihood.free[THRESHOLD]:
+        return None
+    if likelihood.free[GUESS] and optimum.curve[GUESS] > 0.97 * likelihood.p_target:
+        return Flag(
+            "false-alarms",
+            f"The rate of yes with no signal reaches {likelihood.p_target:.0%}, so the curve has no"
+            " threshold at that target: choose a higher p_target.",
+        )
+    if math.isinf(low) and math.isinf(high):
+        return Flag(
+            "flat",
+            f"The answers do not clearly improve from {lowest:.6g} to {highest:.6g}: a wider range"
+            " of levels, more trials or a fixed slope is needed.",
+        )
+    if threshold > levels[-1] and math.isinf(high):
+        return Flag(
+            "not-reached",
+            f"The curve stays below {likelihood.p_target:.0%} up to {highest:.6g}: easier levels"
+            " are needed.",
+        )
+    if threshold < levels[0] and math.isinf(low):
+        return Flag(
+            "not-bracketed",
+            f"The curve stays above {likelihood.p_target:.0%} down to {lowest:.6g}: harder levels"
+            " are needed.",
+        )
+    if optimum.is_step and (gap := _separation(likelihood.counts.audible(), low, high)):
+        below, above = axis.value(np.array(gap))
+        return Flag(
+            "separation",
+            f"The answers jump from floor to ceiling between {below:.6g} and {above:.6g}, with"
+            " nothing on the rise: test levels in between, or fix the slope.",
+        )
+    return None
+
+
+def cautions(
+    likelihood: Likelihood,
+    optimum: Optimum,
+    profile: Profile,
+    *,
+    p_value: float | None,
+    adaptive: bool,
+) -> Iterator[Flag]:
+    """What to keep in mind about a threshold that is given."""
+    curve, levels, free = optimum.curve, likelihood.levels, likelihood.free
+    (low, high), (shallowest, steepest) = profile.threshold, profile.slope
+    if free[THRESHOLD] and not levels[0] <= curve[THRESHOLD] <= levels[-1]:
+        yield Flag(
+            "not-bracketed", "The threshold lies outside the levels tested, so it is extrapolated."
+        )
+    if free[THRESHOLD] and high - low > 1:
+        yield Flag(
+            "imprecise", "The threshold's interval is wider than the range of the levels tested."
+        )
+    if optimum.is_step:
+        yield Flag(
+            "slope-unknown",
+            "A vertical step fits best, so the slope has only a lower limit: more trials on the"
+            " rise, or a fixed slope, would give a better threshold too.",
+        )
+    elif adaptive and free[SLOPE] and steepest > _TRUSTED_SLOPE_RATIO * shallowest:
+        yield Flag(
+            "adaptive-slope",
+            "The trials were placed adaptively, which makes a slope from so few of them too steep:"
+            " trust the threshold, not the slope.",
+        )
+    for parameter, code, rate in ((GUESS, "false-alarms", "guess"), (LAPSE, "lapses", "lapse")):
+        if _strains_bound(likelihood, optimum, parameter):
+            yield Flag(
+                code,
+                f"The {rate} rate is at its limit of {curve[parameter]:.0%}, and the data ask for"
+                f" more, so the threshold may be biased: check the task, or fix {rate}.",
+            )
+    if p_value is not None and p_value < _POOR_FIT:
+        yield Flag(
+            "poor-fit",
+            f"The data stray from the curve more than chance allows (p = {p_value:.3f}), so the"
+            " intervals may be too narrow: check the task, function and scale, and for mixed"
+            " conditions.",
+        )
+
+
+def _trend(counts: Counts) -> float:
+    """Cochran and Armitage's z, over the trials' ranks."""
+    n, rank = counts.trials.sum(), counts.trials.cumsum() - counts.trials / 2
+    p, spread = counts.successes.sum() / n, rank - n / 2
+    return float(
+        counts.successes @ spread / math.sqrt(p * (1 - p) * counts.trials @ spread**2 + 1e-9)
+    )
+
+
+def _separation(counts: Counts, low: float, high: float) -> tuple[float, float] | None:
+    """The gap that parts all errors from all successes, or else that fills most of the interval."""
+    last_error, first_success = (
+        counts.at[counts.failures > 0][-1],
+        counts.at[counts.successes > 0][0],
+    )
+    if last_error < first_success:
+        return last_error, first_success
+    inside = np.diff(counts.at.clip(low, high))
+    gap = inside.argmax()
+    return (counts.at[gap], counts.at[gap + 1]) if inside[gap] > 0.75 * (high - low) else None
+
+
+def _strains_bound(likelihood: Likelihood, optimum: Optimum, parameter: int) -> bool:
+    """Would a higher rate fit significantly better? Few trials often reach the bound by chance."""
+    curve = optimum.curve[None]
+    if not likelihood.free[parameter] or curve[0, parameter] < likelihood.upper[parameter] - 1e-9:
+        return False
+    gradient, hessian = likelihood.derivatives(curve, curve[:, THRESHOLD])
+    variance = inverse(hessian, likelihood.free[None])[0, parameter, parameter]
+    gain = gradient[0, parameter] ** 2 * min(variance, 0.05**2) / 2
+    return bool(gain > 1.35)

@@ -1,0 +1,156 @@
+"""What a console asks an engine about a psychometric function, and what it hears back."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from msgspec import Meta
+
+from threshlab_protocol.errors import InvalidError, unknown
+from threshlab_protocol.messages import Message, Record
+from threshlab_protocol.messages.procedure import Function, Scale, Task, default_p_target
+from threshlab_protocol.settings import parse
+
+MAX_ROWS = 1_000_000
+FIXABLE = ("threshold", "slope", "guess", "lapse")
+
+
+class FitModel(Record, frozen=True, kw_only=True):
+    """p(x) = guess + (1 − guess − lapse) · F(x). A parameter given here is fixed at that value."""
+
+    task: Task
+    function: Function = "logistic"
+    scale: Scale = "linear"
+    p_target: float | None = None
+    threshold: float | None = None
+    slope: float | None = None
+    guess: float | None = None
+    lapse: float | None = None
+    free_guess: bool = False  # Estimate the guess rate in nAFC too, instead of taking 1/n.
+
+    def __post_init__(self) -> None:
+        for name in ("guess", "lapse"):
+            rate = getattr(self, name)
+            if rate is not None and not 0 <= rate < 1:
+                raise InvalidError(f"{name} must be a proportion from 0 to below 1, not {rate:g}")
+        if self.free_guess and self.guess is not None:
+            raise InvalidError("guess cannot be both fixed and free")
+        floor = self.fixed_guess or 0.0
+        if not floor < self.target < 1:
+            raise InvalidError(
+                f"p_target must lie between the guess rate, {floor:.4g}, and 1, not {self.target:g}"
+            )
+        if floor + (self.lapse or 0.0) > 0.95:
+            raise InvalidError("guess and lapse leave the curve no room: their sum is over 0.95")
+        if self.slope is not None and not 1e-100 < self.slope < 1e100:
+            raise InvalidError(f"slope must be above 0 and finite, not {self.slope:g}")
+        if self.threshold is not None and not abs(self.threshold) < 1e100:
+            raise InvalidError(f"threshold must be finite, not {self.threshold:g}")
+        if self.threshold is not None and self.logarithmic and self.threshold <= 0:
+            raise InvalidError(f"threshold must be above 0 on a log axis, not {self.threshold:g}")
+
+    @property
+    def chance(self) -> float | None:
+        return None if self.task == "yes-no" else 1 / int(self.task[0])
+
+    @property
+    def fixed_guess(self) -> float | None:
+        return self.guess if self.guess is not None or self.free_guess else self.chance
+
+    @property
+    def target(self) -> float:
+        return default_p_target(self.chance) if self.p_target is None else self.p_target
+
+    @property
+    def logarithmic(self) -> bool:
+        """The Weibull function is a function of log x, whatever `scale` says."""
+        return self.scale == "log" or self.function == "weibull"
+
+
+def fit_model(
+    *, task: str | None, function: str, scale: str, p_target: object, fix: Mapping[str, object]
+) -> FitModel:
+    """The model that a person's settings name. A parameter fixed at "free" is estimated."""
+    for name in fix:
+        if name not in FIXABLE:
+            raise unknown("parameter", name, FIXABLE)
+    fixed = {name: value for name, value in fix.items() if value != "free"}
+    if task is None and ("guess" not in fixed or p_target is None):
+        # A 2AFC listener fitted as if in 3AFC gets a plausible threshold, and a wrong one.
+        raise InvalidError(
+            "give the task (yes-no, 2afc, 3afc, ... 9afc): it sets the chance level, and the"
+            " threshold depends on that"
+        )
+    settings = {"task": task or "yes-no", "function": function, "scale": scale}
+    return parse(
+        FitModel,
+        {name: str(word).lower() for name, word in settings.items()}
+        | {"p_target": p_target, "free_guess": fix.get("guess") == "free", **fixed},
+    )
+
+
+class FitRequest(Message, frozen=True, kw_only=True):
+    """One entry a trial, in the order run, or with `trials` one entry a level.
+
+    An `x` of None is silence. `response` is 1 for correct or yes, or with `trials` their count;
+    None is a missing response.
+    """
+
+    model: FitModel
+    x: Annotated[tuple[float | None, ...], Meta(max_length=MAX_ROWS)]
+    response: Annotated[tuple[bool | int | None, ...], Meta(max_length=MAX_ROWS)]
+    trials: Annotated[tuple[int, ...], Meta(max_length=MAX_ROWS)] | None = None
+    adaptive: bool | None = None  # None: judge by the order of the trials.
+    detail: bool = False  # Also send a `Picture`.
+
+
+class Surface(Record, frozen=True, kw_only=True):
+    """`excess[i][j]`: how much `nll` at `thresholds[j]` and `slopes[i]` exceeds its least."""
+
+    thresholds: tuple[float, ...]
+    slopes: tuple[float, ...]
+    excess: tuple[tuple[float, ...], ...]
+    edge: float  # The contour whose extremes are the 95% intervals.
+
+
+class Picture(Record, frozen=True, kw_only=True):
+    """All that is needed to draw a fit. With no threshold, it has only the data."""
+
+    levels: tuple[float, ...]  # Close levels are merged where there are too many to draw.
+    successes: tuple[int, ...]
+    trials: tuple[int, ...]
+    # Trials that have no place on the axis: silence, and 0 on a log axis.
+    silent_successes: int = 0
+    silent_trials: int = 0
+    x: tuple[float, ...] = ()
+    p: tuple[float, ...] = ()
+    p_low: tuple[float, ...] = ()  # The pointwise 95% band.
+    p_high: tuple[float, ...] = ()
+    surface: Surface | None = None
+
+
+class Fit(Message, frozen=True, kw_only=True):
+    """A fitted curve. What the data cannot tell is None, and `flags` says why.
+
+    An end of a 95% interval is None where the data set no limit, or the parameter was fixed.
+    """
+
+    threshold: float | None
+    low: float | None
+    high: float | None
+    slope: float | None
+    slope_low: float | None
+    slope_high: float | None
+    guess: float | None
+    lapse: float | None
+    nll: float
+    deviance: float
+    p_value: float | None  # Of the deviance: small where the curve does not describe the data.
+    n: int  # Trials used.
+    dropped: int  # Rows with no response or no value.
+    flags: tuple[str, ...]
+    messages: tuple[str, ...]  # One sentence for each flag.
+    task: Task
+    function: Function
+    scale: Scale
+    p_target: float
+    picture: Picture | None = None
