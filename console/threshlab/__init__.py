@@ -7,6 +7,7 @@ _HOMES = {
     "Audiogram": "threshlab_engine.audiogram",
     "experiment": "threshlab_console.experiments",
     "fit": "threshlab_engine.fitting",
+    "Interleaved": "threshlab_engine.track",
     "ThreshlabError": "threshlab_protocol.errors",
     "Track": "threshlab_engine.track",
 }
