@@ -8,6 +8,7 @@ _HOMES = {
     "experiment": "threshlab_console.experiments",
     "fit": "threshlab_engine.fitting",
     "Interleaved": "threshlab_engine.track",
+    "pool": "threshlab_engine.track",
     "ThreshlabError": "threshlab_protocol.errors",
     "Track": "threshlab_engine.track",
 }
