@@ -5,6 +5,7 @@ import math
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages import Message, Record, procedure_defaults
 from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure
+from threshlab_protocol.messages.procedure_checks import MAX_MAGNITUDE
 
 MAX_HISTORY = 2 * MAX_TRIALS  # In one request. Repeats of a first trial come on top of `trials`.
 MAX_POOLED_BLOCKS = 1_000
@@ -17,6 +18,12 @@ class Trial(Record, frozen=True, gc=False):
     response: bool
     catch: bool = False
     choice: int | None = None  # The interval chosen, counted from 1, where it is known.
+
+    def __post_init__(self) -> None:
+        if self.value is not None and not abs(self.value) <= MAX_MAGNITUDE:
+            raise InvalidError(
+                f"a trial's value must be a number within ±{MAX_MAGNITUDE:g}, not {self.value}"
+            )
 
 
 class Estimate(Record, frozen=True, kw_only=True):
@@ -51,6 +58,8 @@ class Curve(Record, frozen=True, kw_only=True):
 
 
 class StepRequest(Message, frozen=True, kw_only=True):
+    """A track's settings and all its trials so far. It is answered with a `Step`."""
+
     procedure: Procedure
     history: tuple[Trial, ...] = ()
     detail: bool = False  # Also send the posterior and the current curve, for a screen.
@@ -71,6 +80,8 @@ class Step(Message, frozen=True, kw_only=True):
 
 
 class AdviceRequest(Message, frozen=True, kw_only=True):
+    """Asks whether these settings are wise. It is answered with `Advice`."""
+
     procedure: Procedure
 
 
@@ -81,7 +92,7 @@ class Advice(Message, frozen=True, kw_only=True):
 
 
 class PoolRequest(Message, frozen=True, kw_only=True):
-    """Several blocks of one subject and condition, each as it would be asked for its next step."""
+    """Several blocks of one subject and condition, to be answered with one `Pooled`."""
 
     blocks: tuple[StepRequest, ...]
 
@@ -94,6 +105,8 @@ class PoolRequest(Message, frozen=True, kw_only=True):
 
 
 class Pooled(Message, frozen=True, kw_only=True):
+    """One threshold from the trials of all the blocks."""
+
     estimate: Estimate
     spread: float | None  # SD of the blocks' thresholds; of their log10 on a log scale.
     d_prime: float | None  # In yes/no, at the threshold.
@@ -105,6 +118,8 @@ class StatusRequest(Message, frozen=True):
 
 
 class EngineStatus(Message, frozen=True, kw_only=True):
+    """An engine's answer to a `StatusRequest`."""
+
     version: str
     uptime_s: float
     requests: int

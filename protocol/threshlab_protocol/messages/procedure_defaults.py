@@ -101,8 +101,9 @@ def trials(p: Procedure) -> int:
 
 
 def grid_size(p: Procedure) -> int:
-    """Enough thresholds that neighbours differ little, however steep the function is."""
-    return min(max(100, math.ceil(2 * slope(p) * p.span) + 1), 400)
+    """Enough thresholds that a steep function or a long block does not fall between two."""
+    per_slope_unit = max(2, math.sqrt(p.most_trials) / 4)
+    return min(max(100, math.ceil(per_slope_unit * slope(p) * p.span) + 1), 1_000)
 
 
 def _of_method(p: Procedure) -> dict[str, Any]:

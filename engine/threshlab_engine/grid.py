@@ -1,0 +1,195 @@
+"""The listeners that the posterior weighs: thresholds x slopes x guess rates x lapse rates.
+
+Thresholds and presented values lie on one even grid, so a likelihood depends only on their
+difference. One short table by that difference then holds every trial's row as a slice, and it is
+small enough to stay in the processor's cache.
+"""
+
+import math
+import threading
+from functools import cached_property
+
+import numpy as np
+from cachetools import LRUCache
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from threshlab_engine.psychometric import SHAPES, Floats, matching_rate
+from threshlab_engine.resolving import given
+from threshlab_protocol.messages.engine import Trial
+from threshlab_protocol.messages.procedure import Procedure
+
+Singles = NDArray[np.float32]
+
+MAX_CACHE_BYTES = 200_000_000
+
+# Each is {value: prior weight}. Slopes are multiples of the assumed one; the shallow tail keeps
+# the interval honest where that is far too steep.
+SLOPES = {0.15: 0.02, 0.3: 0.08, 0.55: 0.25, 0.9: 0.35, 1.5: 0.25, 2.6: 0.05}
+LAPSES = {0.005: 0.4, 0.035: 0.45, 0.1: 0.15}
+FALSE_ALARMS = {0.01: 0.35, 0.08: 0.35, 0.2: 0.25, 0.4: 0.05}
+
+# The prior share of thresholds beyond each end of the range. Half of it is in the outermost cell,
+# which stands for all that lie further out.
+OUTSIDE = 0.01
+MARGIN = 4.0
+TAPER = 0.2
+EDGE = 0.3
+# In units of 1/slope. Finer candidates for the next value gain nothing.
+_CANDIDATE_SPACING = 0.65
+_MAX_CANDIDATES = 200
+
+
+class Grid:
+    """Positions are counted in cells from the lowest threshold; `low` is at `margin`."""
+
+    def __init__(self, procedure: Procedure, size: int) -> None:
+        self._procedure = procedure
+        self.size = size
+        self.spacing = procedure.span / (size - 1)
+        self._cell = given(procedure.slope) * self.spacing
+        self.margin = math.ceil(min(MARGIN / self._cell, size / 2))
+        self.cells = size + 2 * self.margin
+        self._origin = procedure.to_axis(procedure.low) - self.margin * self.spacing
+        self.positions = np.arange(self.cells, dtype=np.float64)
+        self.edges = np.arange(self.cells + 1) - 0.5
+        fine_enough = min(_CANDIDATE_SPACING / self._cell, size / 40)
+        self.stride = max(int(fine_enough), math.ceil(size / _MAX_CANDIDATES))
+
+        self._shape = SHAPES[given(procedure.function)]
+        self.guesses, guess_prior = _guesses(procedure)
+        lapses = _lapses(procedure)
+        # The axes below are (threshold, slope, guess, lapse).
+        self._guess, self._lapse = self.guesses[:, None], lapses
+        self._rates = matching_rate(self._shape, self._cell) * np.array([*SLOPES])[:, None, None]
+        self._z_target = self._shape.threshold_z(given(procedure.p_target), self._guess)
+        others = np.einsum("s,g,l->sgl", [*SLOPES.values()], guess_prior, [*LAPSES.values()])
+        self._log_others = np.log(others / others.sum()).ravel()
+        self.threshold_prior = self._threshold_prior()
+        self.log_prior = self.log_prior_with(self.threshold_prior)
+
+        # Row k is a threshold k − (cells − 1) cells above the value presented.
+        self._tables = self._log_likelihoods(self.cells - 1 - np.arange(2 * self.cells - 1))
+        self._rows: tuple[dict[float | None, Singles], ...] = ({}, {})
+        self.sums = self._sums()
+
+    @property
+    def nbytes(self) -> int:
+        """The most memory it will take: its tables, its remembered slices and its forecast."""
+        curves = self.sums.shape[1] - 1
+        forecast = 4 * (self.cells // self.stride + 1) * curves * (self.size // self.stride + 2)
+        return 7 * self.log_prior.nbytes + 500 * self.cells + forecast
+
+    def position(self, value: float) -> float:
+        return (self._procedure.to_axis(value) - self._origin) / self.spacing
+
+    def value(self, position: float) -> float:
+        return self._procedure.from_axis(self._origin + position * self.spacing)
+
+    def log_prior_with(self, threshold_prior: Floats) -> Singles:
+        return np.add.outer(np.log(threshold_prior), self._log_others).astype(np.float32)
+
+    def add(self, total: Singles, trials: list[Trial]) -> None:
+        """Add the trials' log-likelihoods to `total`, one by one, so the sum has one order."""
+        rows = self._rows
+        for trial in trials:
+            row = rows[trial.response].get(trial.value)
+            total += self._row(trial.value, trial.response) if row is None else row
+
+    def _row(self, value: float | None, response: bool) -> Singles:
+        if value is None:
+            return self._log_likelihoods(np.array([-np.inf]))[response]
+        position = self.position(value)
+        if not 0 <= position <= self.cells - 1:
+            return self._log_likelihoods(position - self.positions)[response]
+        node = round(position)
+        if abs(position - node) < 1e-6:
+            row = self._slice(node, response)
+            if len(self._rows[response]) < self.cells:
+                self._rows[response][value] = row
+            return row
+        if self._cell > 1:
+            return self._log_likelihoods(position - self.positions)[response]
+        # Between nodes this close, a straight line is off by under 0.01 at the assumed slope.
+        node = int(position)
+        share = position - node
+        return (1 - share) * self._slice(node, response) + share * self._slice(node + 1, response)
+
+    def _slice(self, node: int, response: bool) -> Singles:
+        first = self.cells - 1 - node
+        return self._tables[response][first : first + self.cells]
+
+    def _z(self, above_threshold: NDArray[np.floating | np.integer]) -> Floats:
+        return above_threshold[:, None, None, None] * self._rates + self._z_target
+
+    def _log_likelihoods(self, above_threshold: NDArray[np.floating | np.integer]) -> Singles:
+        """[response, row, hypothesis]. Guesses and lapses keep every probability from 0 and 1."""
+        right = self._shape.probability(self._z(above_threshold), self._guess, self._lapse)
+        both = np.stack([1 - right, right]).reshape(2, len(above_threshold), -1)
+        return np.log(both.astype(np.float32))
+
+    def _threshold_prior(self) -> Floats:
+        """Flat over most of the range, as people leave room at its ends; thin tails outside."""
+        from_end = np.minimum(np.arange(self.size), np.arange(self.size)[::-1]) / (self.size - 1)
+        inside = np.interp(from_end, [0, TAPER], [EDGE, 1])
+        tail = np.full(self.margin, OUTSIDE / 2 / self.margin)
+        tail[0] += OUTSIDE / 2
+        return np.concatenate([tail, inside / inside.sum() * (1 - 2 * OUTSIDE), tail[::-1]])
+
+    def _sums(self) -> Singles:
+        """Takes a threshold's weights to each curve's amplitude, their floor and their total.
+
+        The lapse rate only scales a curve, so it is summed out before the forecast.
+        """
+        shape = (len(SLOPES), len(self.guesses), len(self._lapse))
+        amplitude = np.broadcast_to(1 - self._guess - self._lapse, shape).ravel()
+        curves = np.repeat(np.eye(shape[0] * shape[1]), shape[2], axis=0) * amplitude[:, None]
+        floor = np.broadcast_to(self._guess, shape).ravel()
+        return np.column_stack([curves, floor, np.ones_like(floor)]).astype(np.float32)
+
+    @cached_property
+    def candidates(self) -> list[float]:
+        """The values that may come next, from `high` downward."""
+        top = self.margin + self.size - 1
+        nodes = range(top - self.stride, self.margin - 1, -self.stride)
+        return [self._procedure.high, *map(self.value, nodes)]
+
+    @cached_property
+    def forecast(self) -> Singles:
+        """F of each curve at each candidate, as [(bin of thresholds, curve), candidate]."""
+        bins, count = math.ceil(self.cells / self.stride), len(self.candidates)
+        top = self.margin + self.size - 1 - (self.stride - 1) / 2
+        rising = self._shape.cdf(self._z(top - self.stride * np.arange(bins + count - 1)))
+        # Subnormal numbers would slow the product many times over.
+        curves = np.where(rising < 1e-7, 0, rising).reshape(len(rising), -1)
+        with_floor = np.column_stack([curves, np.ones(len(curves))]).astype(np.float32)
+        windows = sliding_window_view(with_floor, count, axis=0)
+        return np.ascontiguousarray(windows).reshape(-1, count)
+
+
+def _guesses(procedure: Procedure) -> tuple[Floats, list[float]]:
+    if procedure.task != "yes-no":
+        return np.array([procedure.chance]), [1.0]
+    # A listener whose false alarms reach p_target has no threshold.
+    shrink = min(1, 0.8 * given(procedure.p_target) / max(FALSE_ALARMS))
+    return shrink * np.array([*FALSE_ALARMS]), [*FALSE_ALARMS.values()]
+
+
+def _lapses(procedure: Procedure) -> Floats:
+    """An assumed rate above the prior's mean stretches the prior to it."""
+    usual = sum(rate * weight for rate, weight in LAPSES.items())
+    return np.minimum(np.array([*LAPSES]) * max(1, given(procedure.lapse) / usual), 0.4)
+
+
+_cache: LRUCache[tuple[object, ...], Grid] = LRUCache(MAX_CACHE_BYTES, lambda grid: grid.nbytes)
+_lock = threading.Lock()
+
+
+def grid_for(p: Procedure, size: int) -> Grid:
+    """Tracks share a grid whatever their seed, prior, stop rule or method."""
+    key = (p.low, p.high, p.scale, p.task, p.function, p.slope, p.lapse, p.p_target, size)
+    with _lock:
+        grid = _cache.get(key)
+        if grid is None:
+            grid = _cache[key] = Grid(p, size)
+    return grid

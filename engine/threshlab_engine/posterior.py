@@ -1,0 +1,117 @@
+"""What the trials so far say about the listener. `bayes` steers by it, and every flag reads it."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from threshlab_engine.grid import Grid, Singles, grid_for
+from threshlab_engine.psychometric import Floats
+from threshlab_engine.resolving import given
+from threshlab_protocol.messages.engine import Curve, Trial
+from threshlab_protocol.messages.procedure import Procedure
+from threshlab_protocol.messages.procedure_defaults import grid_size
+
+# The share of a user's prior that is left to the default one, so a wrong prior can be overruled.
+_DOUBT = 0.05
+# Weights below e^−50 count for nothing, and subnormal ones are slow.
+_LEAST_LOG_WEIGHT = np.float32(-50)
+_TAILS = np.array([0.025, 0.975])
+_CURVE_POINTS = 200
+
+
+class Belief:
+    """The posterior after one history."""
+
+    def __init__(self, grid: Grid, log_weights: Singles) -> None:
+        self._grid = grid
+        peak = log_weights.ravel()[log_weights.argmax()]
+        weights = log_weights - peak
+        np.maximum(weights, _LEAST_LOG_WEIGHT, out=weights)
+        self._weights = np.exp(weights, out=weights)
+        self._sums = weights.dot(grid.sums)
+        self._cumulative = np.zeros(grid.cells + 1)
+        self._marginal = self._sums[:, -1].astype(np.float64)
+        np.add.accumulate(self._marginal, out=self._cumulative[1:])
+        self._total = float(self._cumulative[-1])
+        self._mean = float(self._marginal.dot(grid.positions)) / self._total
+        self.log_evidence = float(peak) + math.log(self._total)
+
+    def mean(self) -> float:
+        return self._grid.value(self._mean)
+
+    def interval(self) -> tuple[float, float]:
+        """The central 95% of the threshold's posterior."""
+        low, high = np.interp(_TAILS * self._total, self._cumulative, self._grid.edges).tolist()
+        return self._grid.value(low), self._grid.value(high)
+
+    def share_below(self, value: float) -> float:
+        """The probability that the threshold lies below `value`."""
+        edge = min(max(self._grid.position(value) + 0.5, 0), self._grid.cells - 1e-9)
+        cell = int(edge)
+        below = self._cumulative.item(cell) + (edge - cell) * self._marginal.item(cell)
+        return float(below / self._total)
+
+    def guess_rate(self) -> float:
+        return float(self._sums[:, -2].sum()) / self._total
+
+    def best_value(self) -> float:
+        """The candidate that leaves the least expected variance of the threshold.
+
+        With p the chance of a right answer and d the threshold less its mean, an answer lowers
+        the variance by cov(p, d)² / (E[p] (1 − E[p])) on average.
+        """
+        grid = self._grid
+        both = np.empty((2, grid.cells, self._sums.shape[1] - 1), dtype=np.float32)
+        both[0] = self._sums[:, :-1]
+        np.multiply(both[0], (grid.positions - self._mean).astype(np.float32)[:, None], both[1])
+        if grid.stride > 1:
+            both = np.add.reduceat(both, np.arange(0, grid.cells, grid.stride), axis=1)
+        right, covariance = both.reshape(2, -1).dot(grid.forecast)
+        gain = covariance * covariance / (right * (self._total - right))
+        return grid.candidates[int(gain.argmax())]
+
+    def curve(self) -> Curve:
+        """The probability of each threshold, in few enough points for a screen."""
+        firsts = np.arange(0, self._grid.cells, math.ceil(self._grid.cells / _CURVE_POINTS))
+        shares = np.add.reduceat(self._marginal, firsts) / self._total
+        middles = (firsts + np.append(firsts[1:], self._grid.cells) - 1) / 2
+        return Curve(x=tuple(map(self._grid.value, middles.tolist())), y=tuple(shares.tolist()))
+
+
+class Posterior:
+    """Follows a growing list of trials, and does no work until it is asked."""
+
+    def __init__(self, procedure: Procedure, trials: list[Trial]) -> None:
+        self._procedure = procedure
+        self._trials = trials
+        self._counted = 0
+        self._belief: Belief | None = None
+
+    def belief(self) -> Belief:
+        if self._belief is None or self._counted < len(self._trials):
+            grid, log_weights = self._state
+            grid.add(log_weights, self._trials[self._counted :])
+            self._counted = len(self._trials)
+            self._belief = Belief(grid, log_weights)
+        return self._belief
+
+    @cached_property
+    def _state(self) -> tuple[Grid, Singles]:
+        procedure = self._procedure
+        if procedure.method != "bayes":
+            grid = grid_for(procedure, grid_size(procedure))
+            return grid, grid.log_prior.copy()
+        grid = grid_for(procedure, given(procedure.hypotheses))
+        if procedure.prior_mean is None:
+            return grid, grid.log_prior.copy()
+        sd = given(procedure.prior_sd) / grid.spacing
+        expected = gaussian(grid.positions, grid.position(procedure.prior_mean), sd)
+        return grid, grid.log_prior_with((1 - _DOUBT) * expected + _DOUBT * grid.threshold_prior)
+
+
+def gaussian(points: Floats, mean: float, sd: float) -> Floats:
+    """Weights that sum to 1, however far the mean is from the points."""
+    squares = ((points - mean) / sd) ** 2
+    weights: Floats = np.exp((squares.min() - squares) / 2)
+    return weights / float(weights.sum())
