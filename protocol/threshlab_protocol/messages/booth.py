@@ -4,7 +4,9 @@ Audio travels beside a message, in a frame of its own: float32 pascals, left and
 Every time is in seconds on the booth's own monotonic clock. A refusal's code is one of `Refusal`.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from threshlab_protocol.messages import Message, Record
 
@@ -21,6 +23,14 @@ Refusal = Literal[
 
 FULL_SCALE_DB_SPL = 100.0
 """The level that an uncalibrated booth takes a full-scale sine to have."""
+
+MAX_SOUND_S = 60.0
+"""The longest trial, and the longest background loop."""
+
+Token = Annotated[str, Meta(min_length=1, max_length=200)]
+Key = Annotated[str, Meta(pattern="^[0-9]$")]
+Text = Annotated[str, Meta(max_length=10_000)]
+Sample = Annotated[int, Meta(ge=0, le=2**31)]
 
 
 class Calibration(Record, frozen=True, kw_only=True):
@@ -39,9 +49,13 @@ class BoothInfo(Record, frozen=True, kw_only=True):
     calibration: Calibration | None
     ceiling_db_spl: float
     floor_db_spl: float  # The quietest tone that the output resolves.
+    bits: int = 24  # Of the output's samples, as far as the booth knows.
+    has_clock: bool = True  # Whether the driver times its samples; if not, onsets are estimates.
 
 
 class BoothStatus(Message, frozen=True, kw_only=True):
+    """What a booth is, and what it is doing. It also answers a `StatusRequest`."""
+
     info: BoothInfo
     boot_id: str
     now_s: float
@@ -55,7 +69,7 @@ class BoothStatus(Message, frozen=True, kw_only=True):
 class Result(Record, frozen=True, kw_only=True):
     """How a presentation or a prompt ended. The booth keeps it until it is acknowledged."""
 
-    id: str
+    id: Token
     outcome: Literal["answered", "timeout", "spoiled"]
     key: str | None = None
     by: Literal["subject", "experimenter", "simulated"] | None = None
@@ -68,19 +82,23 @@ class Result(Record, frozen=True, kw_only=True):
 
 
 class Acquire(Message, frozen=True, kw_only=True):
-    """Take the booth. The same `holder` may take it again at once, and gets a new lease."""
+    """Take the booth. Answered with a `Lease`.
 
-    holder: str  # A secret of the session, the same when it resumes.
-    label: str  # What other consoles see. It never names the subject.
-    subject: str  # An opaque token that the dose is kept under.
-    dose: float = 0.0  # The subject's total today, from all booths.
-    lease_s: float = 5.0
+    The same `holder` may take it again at once, and gets a new lease. Whatever was in flight ends
+    and becomes `kept`, and the background stops.
+    """
+
+    holder: Token  # A secret of the session, the same when it resumes.
+    label: Annotated[str, Meta(max_length=200)]  # For other consoles: never the subject's name.
+    subject: Token  # An opaque token that the dose is kept under.
+    dose: Annotated[float, Meta(ge=0, le=1e6)] = 0.0  # The subject's total today, from all booths.
+    lease_s: Annotated[float, Meta(ge=0.1, le=600)] = 5.0
 
 
 class Lease(Message, frozen=True, kw_only=True):
     """Every request that carries `lease` renews it. A lease dies with the booth's process."""
 
-    lease: str
+    lease: Token
     status: BoothStatus
     kept: Result | None = None  # This holder's result that was never acknowledged.
 
@@ -88,21 +106,26 @@ class Lease(Message, frozen=True, kw_only=True):
 class Renew(Message, frozen=True, kw_only=True):
     """Answered with a `BoothStatus`."""
 
-    lease: str
+    lease: Token
 
 
 class Release(Message, frozen=True, kw_only=True):
-    """Fade out, give the booth up, and leave `text` on its screen. Answered with `Ok`."""
+    """Fade out, give the booth up, and leave `text` on its screen. Answered with `Ok`.
 
-    lease: str
-    text: str = ""
+    With no text the booth shows its own words. A result that was not acknowledged stays kept.
+    """
+
+    lease: Token
+    text: Text = ""
 
 
 class Check(Message, frozen=True):
-    """Would the booth play this audio? It makes no sound, and needs no lease."""
+    """Would the booth play this audio? Answered with `Checked`: no sound, and no lease."""
 
 
 class Checked(Message, frozen=True, kw_only=True):
+    """How the audio stands to the limits, on top of the background that is running."""
+
     level_db_spl: float  # The loudest 50 ms in either ear, the background left out.
     headroom_db: float  # The gain that would reach the first limit; below 0, it is over.
     problem: str | None = None
@@ -111,47 +134,53 @@ class Checked(Message, frozen=True, kw_only=True):
 class Marker(Record, frozen=True, kw_only=True):
     """One interval of a trial, for the subject's lights."""
 
-    label: str
-    start: int  # In samples.
-    end: int
+    label: Annotated[str, Meta(max_length=32)]
+    start: Sample  # In samples.
+    end: Sample
 
 
 class Present(Message, frozen=True, kw_only=True):
     """Play the audio and wait for a key. Answered at once with a `BoothStatus`; then `Collect`.
 
-    An `id` plays once: sent again, it is accepted and changes nothing.
+    An `id` plays once: sent again, it is accepted and changes nothing. The result comes only when
+    the sound has ended.
     """
 
-    lease: str
-    boot_id: str
-    id: str
+    lease: Token
+    boot_id: Token
+    id: Token
     expires_s: float
-    markers: tuple[Marker, ...] = ()
-    keys: tuple[str, ...]  # Those that count: "1".."9"; in yes/no, "1" is yes and "0" is no.
-    answer_from: int  # The sample from which a key counts.
-    timeout_s: float | None = None  # After the sound's end.
-    pause_s: float = 0.0  # From the last response to this onset.
-    question: str = ""
-    progress: float = 0.0
+    markers: Annotated[tuple[Marker, ...], Meta(max_length=64)] = ()
+    keys: Annotated[tuple[Key, ...], Meta(min_length=1, max_length=10)]  # In yes/no, "1" is yes.
+    answer_from: Sample  # The sample from which a key counts.
+    timeout_s: Annotated[float, Meta(ge=0, le=3600)] | None = None  # After the sound's end.
+    pause_s: Annotated[float, Meta(ge=0, le=600)] = 0.0  # From the last result to this onset.
+    question: Text = ""
+    progress: Annotated[float, Meta(ge=0, le=1)] = 0.0
 
 
 class Prompt(Message, frozen=True, kw_only=True):
     """Show `text` until the subject presses any key. Answered and collected like `Present`."""
 
-    lease: str
-    id: str
-    text: str
+    lease: Token
+    id: Token
+    text: Text
 
 
 class Collect(Message, frozen=True, kw_only=True):
-    """Answered as soon as the result exists, or after `wait_s` with none."""
+    """Answered with `Collected` as soon as the result exists, or after `wait_s` with none.
 
-    lease: str
-    id: str
-    wait_s: float = 0.0
+    The wait is cut short at half the lease's length, and when the subject presses the call key.
+    """
+
+    lease: Token
+    id: Token
+    wait_s: Annotated[float, Meta(ge=0, le=3600)] = 0.0
 
 
 class Collected(Message, frozen=True, kw_only=True):
+    """The booth's state, and the result if there is one yet."""
+
     status: BoothStatus
     result: Result | None
 
@@ -160,40 +189,48 @@ class Press(Message, frozen=True, kw_only=True):
     """Answer in the subject's place. Answered with `Ok`.
 
     A simulated press is held until answers count, and a virtual booth skips ahead to that moment.
+    With no key, it stays silent until the time-out. The experimenter's press, like the subject's,
+    is ignored if it comes too early.
     """
 
-    lease: str
-    id: str
-    key: str
+    lease: Token
+    id: Token
+    key: Annotated[str, Meta(max_length=32)]
     by: Literal["experimenter", "simulated"]
 
 
 class Cancel(Message, frozen=True, kw_only=True):
     """End a presentation or prompt now, as spoiled unless it has a result. Answered with `Ok`."""
 
-    lease: str
-    id: str
+    lease: Token
+    id: Token
 
 
 class Acknowledge(Message, frozen=True, kw_only=True):
     """The result is on disk: forget it, and show the feedback. Answered with `Ok`."""
 
-    lease: str
-    id: str
+    lease: Token
+    id: Token
     correct: bool | None = None
 
 
 class Show(Message, frozen=True, kw_only=True):
-    """Put `text` on the subject's screen until the next trial or prompt. Answered with `Ok`."""
+    """Put `text` on the subject's screen until the next trial or prompt. Answered with `Ok`.
 
-    lease: str
-    text: str
+    With no text the booth asks the subject to wait, in its own words.
+    """
+
+    lease: Token
+    text: Text
 
 
 class Background(Message, frozen=True, kw_only=True):
-    """Loop the audio under the trials; with no audio, fade it out. Answered with `Ok`."""
+    """Loop the audio under the trials; with no audio, fade it out. Answered with `Ok`.
 
-    lease: str
+    It ends with the lease, so send it again after each `Acquire`.
+    """
+
+    lease: Token
 
 
 class Silence(Message, frozen=True):

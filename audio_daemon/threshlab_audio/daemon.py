@@ -1,0 +1,111 @@
+"""Puts a booth together from its file, and runs it until it is told to stop."""
+
+import logging
+import math
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+from threshlab_audio.booth import Booth
+from threshlab_audio.config import Config
+from threshlab_audio.equaliser import Equaliser
+from threshlab_audio.events import Inbox, Post, Quit
+from threshlab_audio.gate import Gate
+from threshlab_audio.memory import Memory
+from threshlab_audio.output import Output, VirtualOutput
+from threshlab_audio.profile import Ear, find_profile
+from threshlab_audio.retspl import EARPHONES
+from threshlab_audio.service import ACCEPTS, Service
+from threshlab_audio.speaker import Speaker
+from threshlab_protocol.child import watch_parent
+from threshlab_protocol.home import home
+from threshlab_protocol.messages.booth import FULL_SCALE_DB_SPL, BoothInfo, Calibration
+from threshlab_protocol.transport import Server
+
+VIRTUAL_RATE_HZ = 48_000
+# High enough that the peak limit comes before clipping, whatever the ceiling.
+_VIRTUAL_FULL_SCALE_DB_SPL = 130.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mode:
+    virtual: bool = False
+    uncalibrated: bool = False  # Only a virtual booth can choose to be.
+    child: bool = False
+
+
+def serve(
+    bind: str, config: Config, mode: Mode, on_ready: Callable[[str, BoothInfo], None]
+) -> None:
+    with ExitStack() as stack:
+        inbox = stack.enter_context(closing(Inbox()))
+        _quit_on_signals(inbox)
+        if mode.child:
+            watch_parent(lambda: inbox.post(Quit()))
+        server = stack.enter_context(Server(bind, ACCEPTS, role="booth", takes_audio=True))
+        output = stack.enter_context(closing(_open_output(config, mode, inbox.post)))
+        info, speaker = equip(output, config, mode)
+        # A virtual child belongs to one run, and takes its simulated doses with it.
+        path = home() / "booth" / ("virtual.sqlite" if mode.virtual else "memory.sqlite")
+        lasting = not (mode.virtual and mode.child)
+        memory = stack.enter_context(closing(Memory(path if lasting else None, info.name)))
+
+        keypad = config.keypad or ("none" if mode.virtual else "terminal")
+        key_delay_s, show = 0.0, None
+        if keypad != "none":
+            from threshlab_audio.subject import KEY_DELAY_S, face_subject
+
+            key_delay_s = KEY_DELAY_S
+            show = stack.enter_context(face_subject(keypad, config.words, inbox.post))
+        booth = Booth(info, config, speaker, memory, key_delay_s=key_delay_s)
+        log.info("serving at %s: %s", server.address, info)
+        on_ready(server.address, info)
+        Service(booth, server, inbox, show).run()
+
+
+def equip(output: Output, config: Config, mode: Mode) -> tuple[BoothInfo, Speaker]:
+    """Give an output its calibration and its limits."""
+    card = output.card
+    ears = (Ear(full_scale_db_spl=FULL_SCALE_DB_SPL),) * 2
+    calibration = None
+    if mode.virtual and not mode.uncalibrated:
+        ears = (Ear(full_scale_db_spl=_VIRTUAL_FULL_SCALE_DB_SPL),) * 2
+        retspl = tuple(EARPHONES["TDH-39"].levels().items())
+        calibration = Calibration(
+            id="virtual", date="2000-01-01", headphones="virtual TDH-39", retspl=retspl
+        )
+    elif not mode.virtual and (profile := find_profile(card.name, config)):
+        ears, calibration = (profile.left, profile.right), profile.summary()
+    gate = Gate(Equaliser(ears, card.rate_hz), rate_hz=card.rate_hz, ceiling_db_spl=config.ceiling)
+    one_step_db = 20 * math.log10(2) * (card.bits - 1)
+    info = BoothInfo(
+        name=config.name or ("virtual" if mode.virtual else "booth"),
+        device=card.name,
+        rate_hz=card.rate_hz,
+        virtual=mode.virtual,
+        calibration=calibration,
+        ceiling_db_spl=config.ceiling,
+        floor_db_spl=max(ear.full_scale_db_spl for ear in ears) - one_step_db,
+        bits=card.bits,
+        has_clock=card.has_clock,
+    )
+    return info, Speaker(output, gate)
+
+
+def _open_output(config: Config, mode: Mode, post: Post) -> Output:
+    if mode.virtual:
+        return VirtualOutput(config.rate or VIRTUAL_RATE_HZ, post)
+    from threshlab_audio.card.output import CardOutput
+
+    return CardOutput(config, post)
+
+
+def _quit_on_signals(inbox: Inbox) -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: inbox.post(Quit()))
+    # The signal may reach another thread, or come on Windows, and then would not end the poll.
+    signal.set_wakeup_fd(inbox.ringer.fileno(), warn_on_full_buffer=False)

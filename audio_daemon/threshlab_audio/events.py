@@ -1,0 +1,79 @@
+"""What other threads tell the booth, and the queue that wakes it to hear them."""
+
+import socket
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+clock = time.perf_counter
+"""The booth's clock: monotonic, fine on every platform, and the same in every process."""
+
+
+@dataclass(frozen=True)
+class Started:
+    sound: int
+    onset_s: float
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The card has taken the whole sound, and a little of the silence after it."""
+
+    sound: int
+    underruns: int
+
+
+@dataclass(frozen=True)
+class DeviceState:
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class KeypadState:
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class KeyPressed:
+    key: str
+    at_s: float
+
+
+@dataclass(frozen=True)
+class Quit:
+    pass
+
+
+Event = Started | Finished | DeviceState | KeypadState | KeyPressed | Quit
+Post = Callable[[Event], None]
+
+
+class Inbox:
+    """A queue that can be polled beside a ZeroMQ socket. Any thread or signal handler may post."""
+
+    def __init__(self) -> None:
+        self._events: deque[Event] = deque()
+        self._bell, self.ringer = socket.socketpair()
+        self._bell.setblocking(False)
+        self.ringer.setblocking(False)
+
+    def fileno(self) -> int:
+        return self._bell.fileno()
+
+    def post(self, event: Event) -> None:
+        self._events.append(event)
+        # A full socket is already ringing, and a closed one has no listener.
+        with suppress(OSError):
+            self.ringer.send(b"!")
+
+    def drain(self) -> Iterator[Event]:
+        with suppress(BlockingIOError):
+            self._bell.recv(4096)
+        while self._events:
+            yield self._events.popleft()
+
+    def close(self) -> None:
+        self._bell.close()
+        self.ringer.close()

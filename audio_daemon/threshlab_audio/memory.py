@@ -1,0 +1,107 @@
+"""What a booth must not lose when it is killed: doses, and answers that no console has yet."""
+
+import hashlib
+import logging
+import sqlite3
+from datetime import date, timedelta
+from pathlib import Path
+
+import msgspec
+
+from threshlab_protocol.errors import RefusedError, ThreshlabError
+from threshlab_protocol.messages.booth import Result
+
+MAX_SUBJECTS_A_DAY = 10_000
+MAX_KEPT = 1_000
+
+# With these settings a commit outlives the process at once, and waits for no disk.
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS dose (
+    day TEXT, subject TEXT, left_ear REAL, right_ear REAL, PRIMARY KEY (day, subject));
+CREATE TABLE IF NOT EXISTS kept (holder TEXT PRIMARY KEY, result BLOB);
+CREATE TABLE IF NOT EXISTS volume_set (device TEXT PRIMARY KEY);
+"""
+
+log = logging.getLogger(__name__)
+
+
+class Memory:
+    """The booths of one machine share a file. With no path, nothing outlives the process."""
+
+    def __init__(self, path: Path | None, booth: str) -> None:
+        self._booth = booth
+        try:
+            if path is None:
+                self._db = _connect(":memory:")
+                return
+            from filelock import FileLock
+
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # SQLite does not wait its turn when two booths switch a new file to WAL together.
+            with FileLock(path.with_suffix(".lock"), timeout=30):
+                self._db = _connect(path)
+        except sqlite3.Error as error:
+            raise ThreshlabError(f"the booth cannot keep doses in {path}: {error}") from None
+
+    def dose(self, subject: str, day: date) -> tuple[float, float]:
+        self._write("DELETE FROM dose WHERE day < ?", str(day - timedelta(days=7)))
+        query = "SELECT left_ear, right_ear FROM dose WHERE day = ? AND subject = ?"
+        if row := self._db.execute(query, (str(day), subject)).fetchone():
+            return row[0], row[1]
+        (count,) = self._db.execute(
+            "SELECT count(*) FROM dose WHERE day = ?", [str(day)]
+        ).fetchone()
+        if count >= MAX_SUBJECTS_A_DAY:
+            # To forget a dose instead would let it be taken twice.
+            raise RefusedError("dose", f"this booth already holds {count:,} doses for today")
+        return 0.0, 0.0
+
+    def save_dose(self, subject: str, day: date, left: float, right: float) -> None:
+        self._write("REPLACE INTO dose VALUES (?, ?, ?, ?)", str(day), subject, left, right)
+
+    def kept(self, holder: str) -> Result | None:
+        query = "SELECT result FROM kept WHERE holder = ?"
+        row = self._db.execute(query, [self._key(holder)]).fetchone()
+        return msgspec.json.decode(row[0], type=Result) if row else None
+
+    def keep(self, holder: str, result: Result) -> None:
+        self._write(
+            "REPLACE INTO kept VALUES (?, ?)", self._key(holder), msgspec.json.encode(result)
+        )
+        self._write(
+            "DELETE FROM kept WHERE rowid IN"
+            " (SELECT rowid FROM kept ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            MAX_KEPT,
+        )
+
+    def forget(self, holder: str) -> None:
+        self._write("DELETE FROM kept WHERE holder = ?", self._key(holder))
+
+    def volume_is_set(self, device: str) -> bool:
+        query = "SELECT 1 FROM volume_set WHERE device = ?"
+        return self._db.execute(query, [device]).fetchone() is not None
+
+    def note_volume(self, device: str) -> None:
+        self._write("REPLACE INTO volume_set VALUES (?)", device)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _key(self, holder: str) -> str:
+        """A holder is a secret, so the file has only its hash."""
+        return hashlib.sha256(msgspec.json.encode([self._booth, holder])).hexdigest()
+
+    def _write(self, statement: str, *values: object) -> None:
+        try:
+            self._db.execute(statement, values)
+        except sqlite3.Error as error:
+            # The running booth still knows, and the console stores both too.
+            log.error("the booth's memory was not written: %s", error)
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, isolation_level=None, timeout=1)
+    db.executescript(_SCHEMA)
+    return db

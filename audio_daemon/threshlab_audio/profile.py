@@ -1,0 +1,119 @@
+"""A calibration: what one pair of headphones gave, on one device, on one day."""
+
+import hashlib
+from datetime import datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from threshlab_audio.config import Config
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.home import home
+from threshlab_protocol.messages import Record
+from threshlab_protocol.messages.booth import Calibration
+from threshlab_protocol.settings import read_toml
+
+REFERENCE_HZ = 1000.0
+MAX_POINTS = 4000
+FULL_SCALE_RANGE_DB_SPL = (60, 150)
+RESPONSE_RANGE_DB = (-80, 40)
+
+Hz = Annotated[float, Meta(ge=1, le=100_000)]
+
+
+class Ear(Record, frozen=True, kw_only=True):
+    full_scale_db_spl: float  # Of a 1 kHz sine.
+    frequency_hz: Annotated[tuple[Hz, ...], Meta(max_length=MAX_POINTS)] = (REFERENCE_HZ,)
+    response_db: tuple[float, ...] = (0.0,)  # Above the level at 1 kHz.
+
+    def __post_init__(self) -> None:
+        low, high = FULL_SCALE_RANGE_DB_SPL
+        if not low <= self.full_scale_db_spl <= high:
+            raise InvalidError(
+                f"a full-scale sine of {self.full_scale_db_spl:.1f} dB SPL is not believable"
+                f" ({low} to {high} is)"
+            )
+        if not self.frequency_hz or len(self.frequency_hz) != len(self.response_db):
+            raise InvalidError("a response needs one level for each frequency")
+        if any(lower >= higher for lower, higher in pairwise(self.frequency_hz)):
+            raise InvalidError("a response's frequencies must rise")
+        low, high = RESPONSE_RANGE_DB
+        for hz, db in zip(self.frequency_hz, self.response_db, strict=True):
+            if not low <= db <= high:
+                raise InvalidError(
+                    f"a response of {db:+.1f} dB at {hz:g} Hz, against 1 kHz, is not believable"
+                    f" ({low} to {high:+} is)"
+                )
+
+
+class Profile(Record, frozen=True, kw_only=True):
+    date: datetime
+    device: str
+    channels: tuple[int, int]
+    headphones: str
+    retspl: tuple[tuple[Hz, Annotated[float, Meta(ge=-30, le=90)]], ...] = ()
+    left: Ear
+    right: Ear
+
+    def summary(self) -> Calibration:
+        """dB HL is offered only where both ears were measured."""
+        ears = (self.left, self.right)
+        low = max(ear.frequency_hz[0] for ear in ears)
+        high = min(ear.frequency_hz[-1] for ear in ears)
+        return Calibration(
+            id=hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12],
+            date=self.date.date().isoformat(),
+            headphones=self.headphones,
+            retspl=tuple(row for row in self.retspl if low <= row[0] <= high),
+        )
+
+    def save(self) -> Path:
+        """Earlier profiles stay, since old sessions name them."""
+        import tomli_w
+
+        summary = self.summary()
+        path = _folder() / f"{summary.date}-{summary.id}.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".part")
+        text = tomli_w.dumps(msgspec.to_builtins(self, builtin_types=[datetime]))
+        draft.write_text(text, encoding="utf-8")
+        return draft.replace(path)
+
+
+def find_profile(device: str, config: Config) -> Profile | None:
+    """The newest profile of this very device and these headphones, and never another's."""
+    profiles = [
+        profile
+        for profile in map(_load, sorted(_folder().glob("*.toml")))
+        if (profile.device, profile.channels) == (device, config.channels)
+    ]
+    if config.headphones:
+        wanted = config.headphones.casefold()
+        profiles = [each for each in profiles if each.headphones.casefold() == wanted]
+        if not profiles:
+            raise InvalidError(
+                f"the headphones {config.headphones!r} have no calibration on {device!r};"
+                " run `threshlab calibrate`"
+            )
+    names = {each.headphones.casefold(): each.headphones for each in profiles}
+    if len(names) > 1:
+        raise InvalidError(
+            f"{device!r} is calibrated for {' and '.join(map(repr, names.values()))};"
+            " say which is plugged in, with --headphones or in booth.toml"
+        )
+    return max(profiles, key=lambda each: each.date.timestamp(), default=None)
+
+
+def _folder() -> Path:
+    return home() / "calibrations"
+
+
+def _load(path: Path) -> Profile:
+    # A broken file stops the booth: to pass over it would bring back an older calibration.
+    try:
+        return msgspec.convert(read_toml(path), Profile)
+    except msgspec.ValidationError as error:
+        raise InvalidError(f"{path}: {str(error).replace('`', '')}") from None

@@ -1,0 +1,166 @@
+"""The booth's one loop: requests from the socket, events from the threads, and the clock."""
+
+import logging
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import zmq
+
+from threshlab_audio.booth import Booth, Tenant
+from threshlab_audio.events import Inbox, Quit, clock
+from threshlab_audio.view import View
+from threshlab_protocol.audio import Stereo, unpack
+from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError
+from threshlab_protocol.messages import Message, Ok
+from threshlab_protocol.messages import booth as m
+from threshlab_protocol.messages.engine import StatusRequest
+from threshlab_protocol.transport import Request, Server
+
+MAX_WAITING = 16
+
+ACCEPTS = (
+    StatusRequest,
+    m.Acquire,
+    m.Renew,
+    m.Release,
+    m.Check,
+    m.Present,
+    m.Prompt,
+    m.Collect,
+    m.Press,
+    m.Cancel,
+    m.Acknowledge,
+    m.Show,
+    m.Background,
+    m.Silence,
+)
+
+log = logging.getLogger(__name__)
+
+
+def answer(booth: Booth, message: Message, audio: memoryview | None = None) -> Message:
+    """Carry out one request, without waiting."""
+    match message:
+        case StatusRequest():
+            return booth.status()
+        case m.Acquire():
+            return booth.acquire(message)
+        case m.Check():
+            return booth.check(_sound(audio))
+        case m.Silence():
+            booth.silence()
+            return Ok()
+    return _answer_holder(booth, booth.renew(getattr(message, "lease", "")), message, audio)
+
+
+def _answer_holder(
+    booth: Booth, tenant: Tenant, message: Message, audio: memoryview | None
+) -> Message:
+    match message:
+        case m.Present():
+            booth.present(tenant, message, _sound(audio))
+        case m.Prompt():
+            booth.prompt(tenant, message)
+        case m.Collect():
+            return m.Collected(result=booth.collect(tenant, message.id), status=booth.status())
+        case m.Press():
+            booth.press(tenant, message)
+        case m.Cancel():
+            booth.cancel(tenant, message.id)
+        case m.Acknowledge():
+            booth.acknowledge(tenant, message)
+        case m.Show():
+            booth.show(message.text)
+        case m.Background():
+            booth.background(tenant, unpack(audio) if audio else None)
+        case m.Release():
+            booth.release(tenant, message.text)
+    return booth.status() if isinstance(message, m.Present | m.Prompt | m.Renew) else Ok()
+
+
+def _sound(audio: memoryview | None) -> Stereo:
+    if audio is None:
+        raise InvalidError("this request needs a frame of audio")
+    return unpack(audio)
+
+
+class _Waiting(NamedTuple):
+    request: Request
+    collect: m.Collect
+    until_s: float
+    called: bool
+
+
+class Service:
+    def __init__(
+        self, booth: Booth, server: Server, inbox: Inbox, show: Callable[[View], None] | None
+    ) -> None:
+        self._booth = booth
+        self._server = server
+        self._inbox = inbox
+        self._show = show
+        self._waiting: list[_Waiting] = []
+
+    def run(self) -> None:
+        """Serve until `Quit` is posted."""
+        poller = zmq.Poller()
+        poller.register(self._server.socket, zmq.POLLIN)
+        poller.register(self._inbox.fileno(), zmq.POLLIN)
+        try:
+            while self._catch_up():
+                self._answer_waiting()
+                if self._show:
+                    self._show(self._booth.view())
+                wait_s = min([self._booth.wait_s, *(w.until_s - clock() for w in self._waiting)])
+                timeout_ms = math.ceil(max(wait_s, 0) * 1000) if wait_s < math.inf else None
+                asked = self._server.socket in dict(poller.poll(timeout_ms))
+                # A key or a lapse that came first is dealt with first.
+                if not self._catch_up():
+                    break
+                if asked and (request := self._server.receive(0)):
+                    self._serve(request)
+        finally:
+            self._booth.vacate("the booth shut down")
+
+    def _catch_up(self) -> bool:
+        for event in self._inbox.drain():
+            if isinstance(event, Quit):
+                return False
+            self._booth.notice(event)
+        self._booth.tick()
+        return True
+
+    def _serve(self, request: Request) -> None:
+        message = request.message
+        reply: Message | ThreshlabError
+        try:
+            reply = answer(self._booth, message, request.audio)
+        except ThreshlabError as error:
+            log.warning("refused %s: %s", type(message).__name__, error)
+            reply = error
+        except Exception:
+            log.exception("failed on %s", type(message).__name__)
+            self._booth.vacate("the booth had a fault")
+            reply = RefusedError("internal", "the booth had a fault, and fell silent; see its log")
+        if isinstance(message, m.Collect) and isinstance(reply, m.Collected) and not reply.result:
+            # Only a console that is alive can renew its lease, so a wait ends well before it.
+            wait_s = min(message.wait_s, self._booth.holder(message.lease).request.lease_s / 2)
+            self._waiting.append(_Waiting(request, message, clock() + wait_s, reply.status.called))
+        else:
+            self._server.reply(request, reply)
+
+    def _answer_waiting(self) -> None:
+        for waiting in list(self._waiting):
+            reply: Message | ThreshlabError
+            try:
+                tenant = self._booth.holder(waiting.collect.lease)
+                result = self._booth.collect(tenant, waiting.collect.id)
+                reply = m.Collected(status=self._booth.status(), result=result)
+                news = result or (reply.status.called and not waiting.called)
+                if not news and clock() < waiting.until_s and len(self._waiting) <= MAX_WAITING:
+                    continue
+            except RefusedError as error:
+                reply = error
+            self._waiting.remove(waiting)
+            self._server.reply(waiting.request, reply)

@@ -1,0 +1,24 @@
+"""The few sounds that a booth makes by itself. Each lasts a second, and loops with no seam."""
+
+import numpy as np
+
+from threshlab_protocol.audio import Stereo, pascals
+
+BOTH = (1.0, 1.0)
+EARS = {"left": (1.0, 0.0), "right": (0.0, 1.0)}
+
+
+def tone(hz: int, level_db_spl: float, gains: tuple[float, float], rate_hz: int) -> Stereo:
+    wave = np.sqrt(2) * np.sin(2 * np.pi * hz * np.arange(rate_hz) / rate_hz)
+    return np.outer(wave * pascals(level_db_spl), gains).astype(np.float32)
+
+
+def noise(
+    band_hz: tuple[int, int], level_db_spl: float, gains: tuple[float, float], rate_hz: int
+) -> Stereo:
+    """Pink within the band."""
+    hz = np.arange(*band_hz)
+    spectrum = np.zeros(rate_hz // 2 + 1, dtype=complex)
+    spectrum[hz] = np.exp(2j * np.pi * np.random.default_rng(0).random(len(hz))) / np.sqrt(hz)
+    wave = np.fft.irfft(spectrum, rate_hz)
+    return np.outer(wave * pascals(level_db_spl) / wave.std(), gains).astype(np.float32)
