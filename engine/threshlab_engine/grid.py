@@ -94,9 +94,9 @@ class Grid:
         rows = self._rows
         for trial in trials:
             row = rows[trial.response].get(trial.value)
-            total += self._row(trial.value, trial.response) if row is None else row
+            total += self._row(trial.value, int(trial.response)) if row is None else row
 
-    def _row(self, value: float | None, response: bool) -> Singles:
+    def _row(self, value: float | None, response: int) -> Singles:
         if value is None:
             return self._log_likelihoods(np.array([-np.inf]))[response]
         position = self.position(value)
@@ -115,7 +115,7 @@ class Grid:
         share = position - node
         return (1 - share) * self._slice(node, response) + share * self._slice(node + 1, response)
 
-    def _slice(self, node: int, response: bool) -> Singles:
+    def _slice(self, node: int, response: int) -> Singles:
         first = self.cells - 1 - node
         return self._tables[response][first : first + self.cells]
 
