@@ -1,0 +1,173 @@
+"""A session's blocks: those it has had, and the next one that its plan calls for."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from threshlab_console.experiments import Setup
+from threshlab_console.session import pooling, rules
+from threshlab_console.session.booth_link import BoothLink
+from threshlab_console.session.kinds import KINDS
+from threshlab_console.session.levels import SPL
+from threshlab_console.session.plan import Break, Item, Plan, SensationLevel
+from threshlab_console.session.rules import Ending
+from threshlab_console.session.seeds import MAX_SEED, Draw, generator
+from threshlab_console.store import BlockRow, SessionRow, Store, TrackRow
+from threshlab_console.store.records import Role
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.booth import FULL_SCALE_DB_SPL, BoothInfo
+from threshlab_protocol.transport import Engines
+
+
+class Agenda:
+    def __init__(self, session: SessionRow, plan: Plan, store: Store) -> None:
+        self.session = session
+        self.items = plan.schedule(seed=session.seed, turn=session.turn)
+        self.blocks = store.blocks(session.id)
+        self._store = store
+        self._fitted: dict[int, Item] = {}
+
+    @property
+    def current(self) -> BlockRow | None:
+        return self.blocks[-1] if self.blocks and self.blocks[-1].state == "open" else None
+
+    def reload(self) -> None:
+        self.blocks = self._store.blocks(self.session.id)
+
+    def change(self, **columns: object) -> None:
+        """Of the last block."""
+        self.blocks[-1] = self._store.update(self.blocks[-1], **columns)
+
+    def check(self, booth: BoothLink) -> None:
+        """Find now, with no sound, whatever this booth could not play later."""
+        for index, item in enumerate(self.items):
+            has_criterion = item.rules.screen or item.rules.train
+            if has_criterion and item.setups[0].unit == SPL and not booth.info.calibration:
+                raise InvalidError(
+                    f"{item.step} has a criterion in dB SPL, and booth {booth.info.name} is"
+                    " uncalibrated: run threshlab calibrate"
+                )
+            if not item.rules.sensation_level and index not in self._fitted:
+                self._fitted[index] = KINDS[item.kind].fit_to(item, booth)
+
+    def upcoming(self, engine: Engines) -> tuple[int, Role] | Ending:
+        """The item and the role of the next block, once the last one has ended."""
+        for index in range(self.blocks[-1].item if self.blocks else 0, len(self.items)):
+            thresholds = partial(self._thresholds, index, engine)
+            verdict = rules.next_role(self.items[index], self._of(index), thresholds)
+            if isinstance(verdict, Ending):
+                return verdict
+            if verdict:
+                return index, verdict
+        return Ending("done")
+
+    def breaks_before(self, index: int) -> tuple[Break, ...]:
+        return () if self._of(index) else self.items[index].breaks
+
+    def open(self, index: int, role: Role, *, engine: Engines, booth: BoothLink) -> None:
+        """Store the next block, with the range that the booth can really play."""
+        if index not in self._fitted:
+            item = self.items[index]
+            if rule := item.rules.sensation_level:
+                setups = (self._at_level(each, rule, engine, booth.info) for each in item.setups)
+                item = replace(item, setups=tuple(setups))
+            self._fitted[index] = KINDS[item.kind].fit_to(item, booth)
+        item, number = self._fitted[index], len(self.blocks) + 1
+        is_fixed = role in ("practice", "check")
+        block = BlockRow(
+            session=self.session.id,
+            number=number,
+            item=index,
+            step=item.step,
+            kind="fixed" if is_fixed else item.kind,
+            role=role,
+            settings=self._fixed(index, role, engine) if is_fixed else item.settings,
+            tracks=tuple(
+                self._track(index, number, track, booth.info)
+                for track in range(1, len(item.setups) + 1)
+            ),
+        )
+        with self._store.transaction():
+            if not self._of(index):
+                self._note_cuts(self.items[index], item)
+            self.blocks.append(self._store.add_block(block))
+
+    def remaining(self, block_progress: float) -> tuple[int, float, float]:
+        """Blocks to come after the current one, and planned seconds done and left."""
+        blocks_left, done_s, left_s = 0, 0.0, 0.0
+        for index, item in enumerate(self.items):
+            own = self._of(index)
+            tests = rules.with_role(own, "test")
+            to_come = max(rules.wanted(item, own) - len(tests), 0)
+            unfinished = 1 - block_progress if tests and tests[-1].state == "open" else 0.0
+            blocks_left += to_come
+            done_s += item.block_s * (len(tests) - unfinished)
+            left_s += item.block_s * (to_come + unfinished)
+        return blocks_left, done_s, left_s
+
+    def _of(self, index: int) -> list[BlockRow]:
+        return [block for block in self.blocks if block.item == index]
+
+    def _thresholds(self, index: int, engine: Engines) -> list[float | None]:
+        """Pooled over the item's blocks, on each of its tracks, as the procedure sees them."""
+        blocks = [block for block in self._of(index) if block.counts]
+        found: list[float | None] = []
+        for track in range(len(self.items[index].setups)):
+            group = [pooling.Member(self.session, block, block.tracks[track]) for block in blocks]
+            estimate = pooling.pool(group, self._store, engine).estimate if group else None
+            stands = estimate and group[0].track.reported(estimate).threshold is not None
+            found.append(estimate.threshold if estimate and stands else None)
+        return found
+
+    def _at_level(
+        self, setup: Setup, rule: SensationLevel, engine: Engines, booth: BoothInfo
+    ) -> Setup:
+        index, track = rules.reference(self.items, rule, setup)
+        threshold = self._thresholds(index, engine)[track]
+        if threshold is None:
+            raise InvalidError(
+                f"step {rule.of!r} found no threshold with ear = {setup.parameters['ear']},"
+                f" so {setup.experiment} cannot be set to {rule.db:g} dB SL"
+            )
+        measured = self.items[index].setups[track]
+        if measured.unit != SPL and booth.calibration:
+            threshold += dict(booth.calibration.retspl)[float(measured.parameters["frequency"])]
+        return replace(setup, parameters=setup.parameters | {"level": threshold + rule.db})
+
+    def _fixed(self, index: int, role: Role, engine: Engines) -> dict[str, object]:
+        item = self._fitted[index]
+        procedures = [setup.procedure for setup in item.setups]
+        if role == "practice":
+            easy = [each.high if each.start is None else each.start for each in procedures]
+            return {"trials": item.setups[0].practice, "values": easy}
+        values = [
+            value if value is not None and each.low <= value <= each.high else None
+            for value, each in zip(self._thresholds(index, engine), procedures, strict=True)
+        ]
+        tests = [block for block in self._of(index) if block.counts]
+        expected = [track.result.p_target for track in tests[-1].tracks]
+        return {"trials": item.rules.check, "values": values, "expected": expected}
+
+    def _track(self, index: int, block: int, number: int, booth: BoothInfo) -> TrackRow:
+        item = self._fitted[index]
+        setup = item.setups[number - 1]
+        rng = generator(self.session.seed, Draw.PROCEDURE, block, number)
+        keys: dict[str, object] = {"seed": int(rng.integers(MAX_SEED))}
+        earlier = [each.tracks[number - 1].estimate for each in self._of(index) if each.counts]
+        if item.rules.carry_prior and earlier and earlier[-1]:
+            keys |= earlier[-1].as_prior(setup.procedure)
+        is_nominal = setup.unit == SPL and not booth.calibration
+        return TrackRow(
+            number=number,
+            experiment=setup.experiment,
+            condition=item.conditions[number - 1],
+            unit="dB FS" if is_nominal else setup.unit,
+            offset_db=-FULL_SCALE_DB_SPL if is_nominal else 0.0,
+            setup=replace(setup, procedure=setup.procedure.changed(**keys)),
+        )
+
+    def _note_cuts(self, planned: Item, fitted: Item) -> None:
+        pairs = zip(planned.setups, fitted.setups, strict=True)
+        if any(got.procedure.high < asked.procedure.high for asked, got in pairs):
+            text = f"{planned.step}: the top of the range was lowered to what the booth can play."
+            self._store.add_note(self.session.id, text, automatic=True)

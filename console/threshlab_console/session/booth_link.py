@@ -1,0 +1,120 @@
+"""A session's hold on its booth."""
+
+import time
+from contextlib import suppress
+from typing import Literal
+
+from threshlab_console.session.cue import Cue
+from threshlab_protocol import audio
+from threshlab_protocol.audio import Stereo
+from threshlab_protocol.errors import RefusedError, ThreshlabError
+from threshlab_protocol.messages import Ok
+from threshlab_protocol.messages import booth as wire
+from threshlab_protocol.messages.booth import BoothInfo, BoothStatus, Checked, Result
+from threshlab_protocol.messages.engine import StatusRequest
+from threshlab_protocol.transport import Client, Endpoint
+
+EXPIRY_S = 3.0
+"""How long a trial may be on its way. It is less than the wait for the booth's reply."""
+
+
+class BoothLink:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._client = Client(endpoint, role="booth")
+        self._lease = ""
+        try:
+            self.status = self._client.ask(StatusRequest(), BoothStatus)
+        except BaseException:
+            self._client.close()
+            raise
+        self._heard_at = time.monotonic()
+
+    @property
+    def info(self) -> BoothInfo:
+        return self.status.info
+
+    @property
+    def held(self) -> bool:
+        return bool(self._lease)
+
+    def acquire(self, *, holder: str, label: str, subject: str, dose: float) -> Result | None:
+        """Take the booth, and return the result that it kept for this holder."""
+        request = wire.Acquire(holder=holder, label=label, subject=subject, dose=dose)
+        granted = self._client.ask(request, wire.Lease)
+        self._lease = granted.lease
+        self._note(granted.status)
+        return granted.kept
+
+    def renew(self) -> None:
+        self._note(self._client.ask(wire.Renew(lease=self._lease), BoothStatus))
+
+    def check(self, pressure_pa: Stereo) -> Checked:
+        # A check needs no lease, so a long run of them would let ours lapse.
+        if self.held and time.monotonic() - self._heard_at > 1:
+            self.renew()
+        return self._client.ask(wire.Check(), Checked, audio=audio.pack(pressure_pa))
+
+    def present(self, presentation: str, cue: Cue, *, progress: float) -> None:
+        request = wire.Present(
+            lease=self._lease,
+            boot_id=self.status.boot_id,
+            id=presentation,
+            # Machines' clocks differ, so this is counted from the last time that the booth told.
+            expires_s=self.status.now_s + (time.monotonic() - self._heard_at) + EXPIRY_S,
+            markers=cue.sound.markers,
+            keys=cue.keys,
+            answer_from=cue.sound.answer_from,
+            timeout_s=cue.timeout_s,
+            pause_s=cue.pause_s,
+            question=cue.question,
+            progress=progress,
+        )
+        self._note(self._client.ask(request, BoothStatus, audio=audio.pack(cue.sound.pressure_pa)))
+
+    def prompt(self, presentation: str, text: str) -> None:
+        request = wire.Prompt(lease=self._lease, id=presentation, text=text)
+        self._note(self._client.ask(request, BoothStatus))
+
+    def collect(self, presentation: str, *, wait_s: float) -> Result | None:
+        request = wire.Collect(lease=self._lease, id=presentation, wait_s=wait_s)
+        collected = self._client.ask(request, wire.Collected)
+        self._note(collected.status)
+        return collected.result
+
+    def recall(self, presentation: str) -> Result:
+        """End a presentation that may have been answered, or may never have arrived."""
+        try:
+            self._client.ask(wire.Cancel(lease=self._lease, id=presentation), Ok)
+            result = self.collect(presentation, wait_s=1.0)
+        except RefusedError as refusal:
+            if refusal.code != "unknown-presentation":
+                raise
+            result = None
+        return result or Result(
+            id=presentation, outcome="spoiled", reason="the booth has no answer to it"
+        )
+
+    def press(self, presentation: str, key: str, by: Literal["experimenter", "simulated"]) -> None:
+        self._client.ask(wire.Press(lease=self._lease, id=presentation, key=key, by=by), Ok)
+
+    def acknowledge(self, presentation: str, *, correct: bool | None = None) -> None:
+        self._client.ask(wire.Acknowledge(lease=self._lease, id=presentation, correct=correct), Ok)
+
+    def show(self, text: str = "") -> None:
+        self._client.ask(wire.Show(lease=self._lease, text=text), Ok)
+
+    def background(self, loop_pa: Stereo | None) -> None:
+        frame = None if loop_pa is None else audio.pack(loop_pa)
+        self._client.ask(wire.Background(lease=self._lease), Ok, audio=frame)
+
+    def release(self) -> None:
+        """A booth that cannot be told falls silent by itself, when the lease lapses."""
+        if self.held:
+            with suppress(ThreshlabError):
+                self._client.ask(wire.Release(lease=self._lease), Ok, timeout_s=1.0)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _note(self, status: BoothStatus) -> None:
+        self.status, self._heard_at = status, time.monotonic()

@@ -1,0 +1,117 @@
+"""One threshold for a subject and condition, from the trials of all its blocks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Protocol, TypeVar
+
+from msgspec.structs import replace
+
+from threshlab_console.store import Attempt, BlockRow, SessionRow, Store, TrackRow
+from threshlab_protocol.messages import Message
+from threshlab_protocol.messages.booth import BoothInfo
+from threshlab_protocol.messages.engine import Estimate, Pooled, PoolRequest, StepRequest, Trial
+
+NEAR_FLOOR_DB = 10.0
+
+R = TypeVar("R", bound=Message)
+
+
+class Engine(Protocol):
+    def ask(self, request: Message, reply: type[R], *, timeout_s: float = ...) -> R: ...
+
+
+@dataclass(frozen=True)
+class Member:
+    """One track of one block, and the session that it ran in."""
+
+    session: SessionRow
+    block: BlockRow
+    track: TrackRow
+
+
+def members(session: SessionRow, blocks: Iterable[BlockRow]) -> list[Member]:
+    return [Member(session, block, track) for block in blocks for track in block.tracks]
+
+
+def groups(candidates: Iterable[Member]) -> list[list[Member]]:
+    """The tracks that count, by what they measure. Simulated and real data never mix."""
+    found: dict[tuple[object, ...], list[Member]] = {}
+    for each in candidates:
+        if each.block.counts:
+            session, track = each.session, each.track
+            # Two uncalibrated sessions share no scale, and an import's conditions are unknown.
+            alone = session.id if track.offset_db or track.setup is None else None
+            key = (
+                session.subject,
+                session.simulated,
+                track.experiment,
+                track.condition,
+                track.unit,
+            )
+            found.setdefault((*key, alone), []).append(each)
+    return list(found.values())
+
+
+def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
+    """Its estimate is as a track's is stored: show it through `group[0].track.reported`."""
+    requests = tuple(
+        StepRequest(
+            procedure=each.track.setup.procedure,
+            history=history(store.trials(each.block.id), each.track.number),
+        )
+        for each in group
+        if each.track.setup and each.block.kind == "adaptive"
+    )
+    if not requests:
+        return _mean([each.track for each in group])
+    pooled = engine.ask(PoolRequest(blocks=requests), Pooled, timeout_s=30.0)
+    last = group[-1]
+    return replace(pooled, estimate=qualified(pooled.estimate, last.track, last.session.booth_info))
+
+
+def history(trials: Sequence[Attempt], track: int) -> tuple[Trial, ...]:
+    """One track's scored trials, as an engine takes them."""
+    return tuple(
+        # The keys of yes/no are "1" and "0", and name no interval.
+        Trial(each.value, bool(each.response), each.catch, int(each.key or 0) or None)
+        for each in trials
+        if each.track == track
+    )
+
+
+def qualified(estimate: Estimate, track: TrackRow, booth: BoothInfo | None) -> Estimate:
+    """Add the flags that only the booth can raise."""
+    added = {}
+    if track.offset_db:
+        added["uncalibrated"] = "The booth is uncalibrated, so this level is in dB FS, not dB SPL."
+    is_level = track.setup is not None and track.setup.unit == "dB SPL"
+    if is_level and booth and estimate.threshold is not None:  # noqa: SIM102
+        if estimate.threshold < booth.floor_db_spl + NEAR_FLOOR_DB:
+            added["near-floor"] = (
+                "The threshold is near the quietest tone that the sound card resolves:"
+                " attenuate its output, and calibrate again."
+            )
+    return replace(
+        estimate, flags=(*estimate.flags, *added), messages=(*estimate.messages, *added.values())
+    )
+
+
+def _mean(tracks: Sequence[TrackRow]) -> Pooled:
+    """For tracks whose trials an engine cannot pool: audiograms, and imports."""
+    estimates = [track.estimate or Estimate(threshold=None) for track in tracks]
+    if len(estimates) == 1:
+        return Pooled(estimate=estimates[0], spread=None, d_prime=None)
+    numbers = [each.threshold for each in estimates if each.threshold is not None]
+    flags = {
+        flag: text
+        for each in estimates
+        for flag, text in zip(each.flags, each.messages, strict=True)
+    }
+    estimate = Estimate(
+        threshold=fmean(numbers) if numbers else None,
+        flags=tuple(flags),
+        messages=tuple(flags.values()),
+    )
+    spread = stdev(numbers) if len(numbers) > 1 else None
+    return Pooled(estimate=estimate, spread=spread, d_prime=None)

@@ -1,0 +1,28 @@
+"""Results in words, the same wherever they are shown."""
+
+from threshlab_protocol.messages.engine import Estimate
+
+
+def number(value: float, unit: str) -> str:
+    """Levels to 0.1 dB, and all else to three digits."""
+    if unit.startswith("dB "):
+        return f"{value:z.1f}"
+    return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:z#.3g}"
+
+
+def result(estimate: Estimate, unit: str) -> str:
+    """A reported estimate with its interval and its flags: never a bare number that misleads."""
+    flags = ", ".join(flag.replace("-", " ") for flag in estimate.flags)
+    if estimate.threshold is None:
+        return flags or "no threshold"
+    text = f"{number(estimate.threshold, unit)} {unit}".rstrip()
+    if estimate.low is not None and estimate.high is not None:
+        text += f" (95%: {number(estimate.low, unit)} to {number(estimate.high, unit)})"
+    return f"{text}, {flags}" if flags else text
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60:02} min"
+    return f"{minutes} min" if seconds >= 60 else f"{seconds:.0f} s"
