@@ -43,6 +43,7 @@ class Config(Struct, frozen=True, kw_only=True):
     device: Annotated[str, Meta(min_length=1)] | None = None
     channels: tuple[Channel, Channel] = (1, 2)
     rate: Annotated[int, Meta(ge=8_000, le=192_000)] | None = None
+    latency_ms: Annotated[float, Meta(ge=1, le=500)] | None = None
     bits: Literal[16, 24, 32] | None = None
     headphones: str | None = None
     ceiling: float = DEFAULT_CEILING_DB_SPL

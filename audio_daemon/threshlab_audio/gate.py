@@ -45,9 +45,13 @@ class Sound:
         """A bound on `dose` that takes no time. A-weighting adds at most 1.3 dB."""
         return 1.35 * self.rms_pa**2 * (self.duration_s + levels.WINDOW_S) / levels.DAY_PA2_S
 
-    def samples(self) -> Stereo:
+    def samples(self, silence_s: float = 0) -> Stereo:
+        """The sample values as a card takes them, and then silence."""
+        size = self.values.shape[1]
+        samples = np.zeros((size + round(silence_s * self.rate_hz), 2), np.float32)
         # Several times faster than a transposing copy.
-        return np.stack(tuple(self.values), axis=1)
+        samples[:size, 0], samples[:size, 1] = self.values
+        return samples
 
 
 class Gate:

@@ -8,10 +8,10 @@ import click
 
 from threshlab_audio.config import load_config
 from threshlab_audio.daemon import Mode, serve
+from threshlab_protocol import lab
 from threshlab_protocol.child import announce
 from threshlab_protocol.logs import start_logging
 from threshlab_protocol.messages.booth import BoothInfo
-from threshlab_protocol.transport import DEFAULT_PORTS
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -39,9 +39,7 @@ def card_options(command: F) -> F:
 @click.option(
     "--bind",
     metavar="ADDRESS",
-    default=f"tcp://127.0.0.1:{DEFAULT_PORTS['booth']}",
-    show_default=True,
-    help="Where to listen. Off loopback it needs the lab's keys.",
+    help="Where to listen.  [default: its port in the lab, or else tcp://127.0.0.1:5751]",
 )
 @click.option("--name", help="What consoles call this booth.")
 @card_options
@@ -50,7 +48,7 @@ def card_options(command: F) -> F:
 @click.option("--uncalibrated", is_flag=True, help="Make the virtual booth an uncalibrated one.")
 @click.option("--child", is_flag=True, help="Print the address, and end when stdin closes.")
 def command(
-    bind: str,
+    bind: str | None,
     config: Path | None,
     virtual: bool,
     uncalibrated: bool,
@@ -73,4 +71,5 @@ def command(
     start_logging("booth")
     # This machine's own booth.toml describes its real booth, not a virtual one.
     settings = load_config(config, options, usual=not virtual)
+    bind = bind or lab.default_bind("booth", settings.name)
     serve(bind, settings, Mode(virtual=virtual, uncalibrated=uncalibrated, child=child), on_ready)

@@ -1,0 +1,1 @@
+"""The real sound card, held by a process of its own that the booth can replace."""

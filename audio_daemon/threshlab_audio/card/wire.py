@@ -1,0 +1,54 @@
+"""What the booth and its own audio process say to each other, over that process's pipes."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+from threshlab_audio.config import Config
+from threshlab_protocol.audio import Stereo
+
+HEARTBEAT_S = 0.5
+PATIENCE_S = 5.0
+"""How long either side may be silent before the other takes it to be stuck."""
+
+
+class Open(NamedTuple):
+    config: Config
+    again: bool  # The name is whole, and no other device will do.
+
+
+class Play(NamedTuple):
+    number: int
+    samples: Stereo
+    start_s: float
+
+
+class Loop(NamedTuple):
+    samples: Stereo
+    fade_in_s: float
+
+
+class Fade(NamedTuple):
+    loop: bool  # Or else the sound.
+
+
+class Alive(NamedTuple):
+    pass
+
+
+class Lost(NamedTuple):
+    problem: str
+
+
+def send(pipe: IO[bytes], item: object) -> None:
+    """A pipe that has closed is noticed by whoever reads from the other one."""
+    with suppress(OSError, ValueError):
+        pickle.dump(item, pipe, protocol=5)
+        pipe.flush()
+
+
+def received(pipe: IO[bytes]) -> Iterator[object]:
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            yield pickle.load(pipe)

@@ -1,0 +1,41 @@
+"""What faces the subject: the keypad and the screen."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from threshlab_audio.config import Words
+from threshlab_audio.events import Post
+from threshlab_audio.subject.terminal import REPEAT_S, Terminal
+from threshlab_audio.view import View
+from threshlab_protocol.errors import ThreshlabError
+
+KEY_DELAY_S = REPEAT_S + 0.05
+"""The longest that a keypad takes to report a press."""
+
+
+@contextmanager
+def face_subject(keypad: str, words: Words, post: Post) -> Iterator[Callable[[View], None] | None]:
+    """Post the keypad's presses, and give the way to show a view, if there is a terminal."""
+    with ExitStack() as stack:
+        if keypad != "terminal":
+            from threshlab_audio.subject.evdev import EvdevKeypad
+
+            stack.enter_context(closing(EvdevKeypad(Path(keypad), post)))
+        try:
+            terminal = stack.enter_context(closing(Terminal()))
+        except OSError:
+            if keypad == "terminal":
+                raise ThreshlabError(
+                    "the booth has no terminal to take keys from; run it in one,"
+                    " or give it --keypad /dev/input/... or --keypad none"
+                ) from None
+            terminal = None
+        if terminal is None:
+            yield None
+            return
+        from threshlab_audio.subject.screen import Screen
+
+        if keypad == "terminal":
+            terminal.listen(post)
+        yield stack.enter_context(closing(Screen(terminal.screen, words))).show
