@@ -1,15 +1,18 @@
 """Fits psychometric functions by maximum likelihood, with intervals that can be trusted."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from threshlab_engine.fitting.data import Trials
 from threshlab_engine.fitting.estimate import estimate
 from threshlab_protocol.errors import InvalidError
-from threshlab_protocol.messages.fit import Fit, FitRequest, fit_model
+from threshlab_protocol.messages.fit import Fit, FitModel, FitRequest, fit_model
 
-__all__ = ["answer", "fit"]
+__all__ = ["answer", "fit", "fit_each"]
+
+_FEWEST_IN_PARALLEL = 400
 
 
 def fit(
@@ -41,6 +44,16 @@ def fit(
     model = fit_model(task=task, function=function, scale=scale, p_target=p_target, fix=fix or {})
     data = Trials.checked(x, answers, trials)
     return estimate(data, model, adaptive=adaptive, p_value=p_value, detail=detail)
+
+
+def fit_each(data: Sequence[Trials], models: Sequence[FitModel], *, detail: bool) -> list[Fit]:
+    """One fit for each set of trials, on all cores when there are enough to repay starting them."""
+    one = partial(estimate, detail=detail)
+    if len(data) < _FEWEST_IN_PARALLEL:
+        return list(map(one, data, models))
+    from joblib import Parallel, delayed
+
+    return list(Parallel(n_jobs=-1)(map(delayed(one), data, models)))
 
 
 def answer(request: FitRequest) -> Fit:

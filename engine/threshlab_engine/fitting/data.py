@@ -33,7 +33,7 @@ class Counts:
         return self.trials - self.successes
 
     def audible(self) -> "Counts":
-        first = int(np.isinf(self.at[0]))
+        first = int(np.isinf(self.at[:1]).sum())
         return Counts(self.at[first:], self.successes[first:], self.trials[first:])
 
     def bins(self, most: int) -> Any:
@@ -94,8 +94,8 @@ class Trials:
             if trials is None
             else "not a whole number from 0 to the number of trials",
         )
-        if not used.any():
-            raise InvalidError("there are no trials with both a value and a response")
+        if not len(values):
+            raise InvalidError("there are no trials to fit")
         return cls(values[used], successes[used], counts[used], int(missing.sum()))
 
     def look_adaptive(self) -> bool:

@@ -35,7 +35,7 @@ def no_curve(likelihood: Likelihood, axis: Axis, optimum: Optimum) -> Flag | Non
     """Why there is no rising curve in these data, if there is none."""
     counts, audible = likelihood.counts, likelihood.counts.audible()
     if not len(audible.at):
-        return Flag("one-level", "No trial had a signal, so there is no curve to fit.")
+        return Flag("no-trials", "No trial has both a signal and an answer.")
     lowest, highest = axis.value(audible.at[[0, -1]])
     if not audible.failures.any():
         return Flag(

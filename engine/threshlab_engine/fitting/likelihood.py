@@ -87,7 +87,7 @@ class Likelihood:
         height = 1 - guess - lapse
         p = height * self.shape.cdf(z) + (guess + _TINY)
         q = height * self.shape.sf(z) + (lapse + _TINY)
-        rows = (-1, z.shape[-1])
+        rows = math.prod(p.shape[:-1]), p.shape[-1]
         total = np.log(p, out=p).reshape(rows) @ self.counts.successes
         total += np.log(q, out=q).reshape(rows) @ self._failures
         return -total.reshape(p.shape[:-1])
@@ -151,7 +151,7 @@ def build(data: Trials, model: FitModel) -> tuple[Likelihood, Axis]:
         axis = Axis(axis.log_base, places[0], span)
     # Rounding makes one level of 0.3 and 0.1 + 0.2.
     counts = Counts.pooled(axis.place(counts.at).round(12), counts.successes, counts.trials)
-    if model.fixed_guess == 0 and np.isinf(counts.at[0]) and counts.successes[0]:
+    if model.fixed_guess == 0 and counts.successes[np.isinf(counts.at)].any():
         raise InvalidError("guess cannot be fixed at 0: there was a yes to a trial with no signal")
 
     lapse = MAX_LAPSE if model.lapse is None else model.lapse

@@ -69,7 +69,7 @@ def inverse(hessian: Floats, moving: Mask) -> Floats:
 def _candidates(
     likelihood: Likelihood, curves: Floats, free: Mask, reach: Floats
 ) -> tuple[Floats, Floats]:
-    """Curves at each of `_LENGTHS` along Newton's step, and the gain that the full step promises."""
+    """Curves at each of `_LENGTHS` along Newton's step, and the gain that the step promises."""
     pivot = pivots(curves, free)
     gradient, hessian = likelihood.derivatives(curves, pivot)
     point = curves.copy()

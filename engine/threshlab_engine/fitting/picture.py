@@ -20,7 +20,7 @@ _FEWEST_TRIALS_A_MARKER = 3
 def data_picture(likelihood: Likelihood, axis: Axis) -> Picture:
     counts = likelihood.counts
     most = min(_MOST_MARKERS, max(12, int(counts.trials.sum() / _FEWEST_TRIALS_A_MARKER)))
-    audible = counts.merged(most).audible()
+    audible = counts.audible().merged(most)
     return Picture(
         levels=_floats(axis.value(audible.at)),
         successes=tuple(map(int, audible.successes)),

@@ -1,0 +1,165 @@
+"""`threshlab fit`."""
+
+import json
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+import msgspec
+import numpy as np
+
+from threshlab_console.plots import sheet, summary, terminal
+from threshlab_console.tables import read_table
+from threshlab_console.tables.columns import Choice
+from threshlab_console.tables.groups import Group, Groups, read_groups
+from threshlab_engine.fitting import fit_each
+from threshlab_engine.fitting.data import Trials
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.fit import Fit, FitModel, fit_model
+from threshlab_protocol.messages.procedure import Function, Scale, Task
+from threshlab_protocol.settings import assignments
+
+
+def _one_of(kind: object) -> click.Choice[str]:
+    return click.Choice(get_args(kind), case_sensitive=False)
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--x", metavar="COL", help="The column of stimulus levels. Larger must be easier.")
+@click.option("--response", metavar="COL", help="With one row a trial: correct or yes, or not.")
+@click.option("--successes", metavar="COL", help="With one row a level: a count or a percentage.")
+@click.option("--trials", metavar="COL|N", help="With one row a level: its number of trials.")
+@click.option("--by", multiple=True, metavar="COL", help="Fit each value of COL. Repeatable.")
+@click.option(
+    "--where",
+    multiple=True,
+    metavar="TEST",
+    help="Keep only the rows that pass, as in phase!=practice or 'trial>10'. Repeatable.",
+)
+@click.option("--sheet", "sheet_name", metavar="NAME", help="Which sheet of a workbook.")
+@click.option(
+    "--decimal", type=click.Choice(".,"), help="The decimal mark, where 1,250 is unclear."
+)
+@click.option(
+    "--task",
+    type=_one_of(Task),
+    metavar="TASK",
+    help="yes-no, or 2afc to 9afc. Needed unless the file says which.",
+)
+@click.option("--function", type=_one_of(Function), default="logistic", show_default=True)
+@click.option("--scale", type=_one_of(Scale), help="[default: linear, or as threshlab ran it]")
+@click.option(
+    "--fix",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Hold threshold, slope, guess or lapse. guess=free estimates it in nAFC too. Repeatable.",
+)
+@click.option(
+    "--p-target",
+    type=float,
+    metavar="P",
+    help="Where on the curve the threshold lies. [default: the sweetpoint; 0.631 in yes-no]",
+)
+@click.option(
+    "--plot",
+    metavar="FILE|terminal",
+    help="Draw curve, track and likelihood surface: to a .png, .svg or .pdf, or in the terminal.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one object, or a list with --by.")
+def command(
+    file: Path,
+    by: Sequence[str],
+    where: Sequence[str],
+    sheet_name: str | None,
+    plot: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fit a psychometric function to a CSV, TSV or spreadsheet file.
+
+    It reads PsychoPy's, the MLP toolbox's and threshlab's own files, and finds the columns by their
+    names where it can.
+    """
+    table = read_table(file, sheet=sheet_name, decimal=options["decimal"])
+    choice = Choice(**{key: options[key] for key in ("x", "response", "successes", "trials")})
+    read = read_groups(table, choice, by=by, where=where)
+    plot_file = None if plot in (None, "terminal", "-") else Path(str(plot))
+    if plot:
+        sheet.check(plot_file, len(read.groups))
+    glance = not (plot or by or as_json) and sys.stdout.isatty()
+
+    models = [_model(group, options) for group in read.groups]
+    data = [Trials.checked(group.x, group.successes, group.trials) for group in read.groups]
+    fits = list(
+        map(_with_pooling, fit_each(data, models, detail=bool(plot or glance)), read.groups)
+    )
+
+    if as_json:
+        rows = [_as_json(fit, group, read) for fit, group in zip(fits, read.groups, strict=True)]
+        click.echo(json.dumps(rows if by else rows[0], indent=2))
+    else:
+        _print(file, read, fits, models[0], as_table=bool(by))
+    x_label = summary.printable(read.columns["x"])
+    width = shutil.get_terminal_size().columns
+    if plot_file:
+        sheet.save(plot_file, list(map(_plotted, read.groups, data, fits)), x_label=x_label)
+    elif plot:
+        for plotted in map(_plotted, read.groups, data, fits):
+            click.echo(f"\n{sheet.text(plotted, x_label=x_label, width=width)}", err=as_json)
+    elif glance:
+        click.echo(f"\n{terminal.fit_text(fits[0], x_label=x_label, width=width)}")
+
+
+def _model(group: Group, options: dict[str, Any]) -> FitModel:
+    stated = group.settings
+    if options["task"] and options["task"] != stated.get("task", options["task"]):
+        raise InvalidError(
+            f"the file says that the task was {stated['task']}, not {options['task']}"
+        )
+    return fit_model(
+        task=options["task"] or stated.get("task"),
+        function=options["function"],
+        scale=options["scale"] or stated.get("scale", "linear"),
+        p_target=stated.get("p_target") if options["p_target"] is None else options["p_target"],
+        fix=assignments(options["fix"]),
+    )
+
+
+def _with_pooling(fit: Fit, group: Group) -> Fit:
+    if not group.pooled:
+        return fit
+    mixed = " and ".join(f"{count:,} values of {name!r}" for name, count in group.pooled.items())
+    message = f"One curve was fitted to {mixed}: --by fits each, and --where chooses."
+    return msgspec.structs.replace(
+        fit, flags=(*fit.flags, "pooled"), messages=(*fit.messages, message)
+    )
+
+
+def _as_json(fit: Fit, group: Group, read: Groups) -> dict[str, object]:
+    row = msgspec.structs.asdict(fit) | {"columns": read.columns, "notes": read.notes}
+    del row["picture"]
+    return {
+        f"by {name}" if name in row else name: label for name, label in group.labels.items()
+    } | row
+
+
+def _print(file: Path, read: Groups, fits: list[Fit], model: FitModel, *, as_table: bool) -> None:
+    columns = ", ".join(f"{role} = {name}" for role, name in read.columns.items())
+    body = (
+        summary.as_table(
+            [(group.labels, fit) for group, fit in zip(read.groups, fits, strict=True)]
+        )
+        if as_table
+        else summary.in_full(fits[0], model)
+    )
+    click.echo("\n".join(map(summary.printable, [f"{file.name}: {columns}", *read.notes, *body])))
+
+
+def _plotted(group: Group, data: Trials, fit: Fit) -> sheet.Plotted:
+    title = summary.printable(", ".join(f"{name} {label}" for name, label in group.labels.items()))
+    order = slice(None if np.all(data.trials == 1) else 0)
+    return sheet.Plotted(title, fit, data.x[order].tolist(), (data.successes[order] == 1).tolist())

@@ -1,0 +1,68 @@
+"""Chooses a table's rows by conditions such as `phase!=practice` or `trial>10`."""
+
+import operator
+import re
+from difflib import get_close_matches
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threshlab_console.tables.numerals import numeral
+from threshlab_console.tables.table import Column, Table, listing
+from threshlab_protocol.answers import score
+from threshlab_protocol.errors import InvalidError
+
+_CONDITION = re.compile(r"(.+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def matching(table: Table, condition: str) -> NDArray[np.bool_]:
+    """Which rows meet `condition`. After = or !=, commas separate alternatives."""
+    if not (match := _CONDITION.fullmatch(condition)):
+        raise InvalidError(f"{condition!r} is not a condition such as phase=main or trial>10")
+    name, sign, wanted = (part.strip() for part in match.groups())
+    column = table.column(name)
+    if sign in _ORDERS:
+        try:
+            limit = float(wanted)
+        except ValueError:
+            raise InvalidError(f"{condition!r}: {sign} needs a number after it") from None
+        return np.asarray(_ORDERS[sign](column.numbers(), limit))
+    equal = _equal(column, wanted)
+    if not equal.any():
+        for word in map(str.strip, wanted.split(",")):
+            equal |= _equal_or_refuse(column, word, required=sign != "!=")
+    return (~equal if sign == "!=" else equal)[column.codes]
+
+
+def _equal_or_refuse(column: Column, word: str, *, required: bool) -> NDArray[np.bool_]:
+    equal = _equal(column, word)
+    # A misspelt `!=practise` would otherwise keep every practice trial.
+    misspelt = word.isalpha() and get_close_matches(
+        word.casefold(), [label.casefold() for label in column.labels[:1000]], cutoff=0.7
+    )
+    if not equal.any() and (required or misspelt):
+        raise InvalidError(
+            f"{column.table.source} has no row with {word!r} in the column {column.name!r},"
+            f" which holds {listing(column.labels, most=12)}"
+        )
+    return equal
+
+
+def _equal(column: Column, word: str) -> NDArray[np.bool_]:
+    """For each label: is it this word in any case, or else the same number or truth value?"""
+    for meaning in (str.casefold, _meaning):
+        wanted = meaning(word)
+        equal = np.array([meaning(label) == wanted for label in column.labels])
+        if equal.any() and not (meaning is str.casefold and score(word) in (0, 1)):
+            break
+    return equal
+
+
+def _meaning(text: str) -> object:
+    if (truth := score(text)) in (0, 1):
+        return truth
+    found = numeral(text)
+    if found is None or found.unit:
+        return text.casefold()
+    return found.with_comma if found.with_point is None else found.with_point

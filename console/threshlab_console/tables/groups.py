@@ -1,0 +1,168 @@
+"""Splits a table's answers into the sets to fit, and reads what the file says about each."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threshlab_console.tables.columns import Answers, Choice, Floats, read_answers
+from threshlab_console.tables.filters import matching
+from threshlab_console.tables.table import Column, Table, listing, spelling
+from threshlab_protocol.answers import score
+from threshlab_protocol.errors import InvalidError
+
+Rows = NDArray[np.intp]
+
+# threshlab's own trials.csv has these, among others.
+_OWN = {"subject", "booth", "experiment", "block", "trial", "value", "response"}
+_OWN_SET_ASIDE = ("practice", "excluded")
+# Trials that differ in one of these have no psychometric function in common.
+_OWN_CONDITIONS = ("experiment", "condition", "ear", "frequency", "unit", "task")
+_SETTINGS = ("task", "scale", "p_target")
+_GROUPING = re.compile(
+    r"(subject|subj|participant|listener|observer)( id)?|nsub|name|(\w+ )?(condition|label)|cond"
+    r"|ear|frequency|freq|phase|practice|is practice|simulated|(trial|block) type"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    labels: dict[str, str]  # Its value in each `by` column.
+    x: Floats
+    successes: Floats
+    trials: Floats | None
+    settings: dict[str, str]  # The task, scale and p_target, where the file gives them.
+    pooled: dict[str, int]  # How many subjects, conditions and the like it mixes, by column.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Groups:
+    groups: list[Group]
+    columns: dict[str, str]
+    notes: list[str]
+
+
+def read_groups(table: Table, choice: Choice, *, by: Sequence[str], where: Sequence[str]) -> Groups:
+    own = set(map(spelling, table.names)) >= _OWN
+    table, notes = _chosen_rows(table, where, own=own)
+    if own and choice == Choice():
+        choice = Choice(x="value", response="response")
+    answers = read_answers(table, choice)
+    x = _with_silence(table, answers)
+    # A row with neither level nor answer is no trial: PsychoPy writes one for each other screen.
+    rows = np.flatnonzero(~(np.isnan(x) & np.isnan(answers.successes)))
+    if not (~np.isnan(x) & ~np.isnan(answers.successes)).any():
+        raise InvalidError(f"{table.source} has no row with both a level and an answer")
+
+    keys = [table.column(name) for name in by]
+    if not own:
+        keys = [_tidied(key, rows) for key in keys]
+    mixable = [
+        table[at]
+        for at, name in enumerate(table.names)
+        if name not in answers.columns.values()
+        and (_GROUPING.fullmatch(spelling(name)) or (own and spelling(name) in _OWN_CONDITIONS))
+        and name not in [key.name for key in keys]
+    ]
+    stated = {name: column for name in _SETTINGS if (column := table.find(name))}
+    gamma = table.find("gamma") if table.find("rispAC") else None
+    groups = []
+    for each in _split(keys, rows):
+        settings = {name: _values(column, each) for name, column in stated.items()}
+        if gamma:
+            settings["task"] = _toolbox_task(_values(gamma, each), x[each])
+        groups.append(
+            Group(
+                labels={key.name: key.labels[key.codes[each[0]]] for key in keys},
+                x=x[each],
+                successes=answers.successes[each],
+                trials=None if answers.trials is None else answers.trials[each],
+                settings=_agreed(settings, own=own),
+                pooled=_pooled(mixable, each, own=own),
+            )
+        )
+    return Groups(groups=groups, columns=answers.columns, notes=[*notes, *answers.notes])
+
+
+def _chosen_rows(table: Table, where: Sequence[str], *, own: bool) -> tuple[Table, list[str]]:
+    conditions = list(where)
+    for name in _OWN_SET_ASIDE if own else ():
+        if table.find(name) and not any(spelling(each).startswith(name) for each in where):
+            conditions.append(f"{name}!=1")
+    keep, notes = np.ones(len(table), dtype=bool), []
+    for condition in conditions:
+        meets = matching(table, condition)
+        if (count := int((keep & ~meets).sum())) or condition in where:
+            notes.append(f"Left out {count:,} of the rows, by {condition}.")
+        keep &= meets
+    if not keep.any():
+        raise InvalidError(f"{table.source} has no row with {' and '.join(conditions)}")
+    return (table if keep.all() else table.where(keep)), notes
+
+
+def _with_silence(table: Table, answers: Answers) -> Floats:
+    """A catch trial with no level was silent."""
+    catch = table.find("catch")
+    if catch is None:
+        return answers.x
+    is_catch = np.array([score(label) == 1 for label in catch.labels])[catch.codes]
+    return np.where(is_catch & np.isnan(answers.x), -np.inf, answers.x)
+
+
+def _tidied(key: Column, rows: Rows) -> Column:
+    """The column with S01 and s01 as one, since that is how typed labels go wrong."""
+    if "" in key.labels and (blank := key.codes[rows] == key.labels.index("")).any():
+        raise key.refusal(rows[blank.argmax()], "leaves the row in no group: fill in every row")
+    first: dict[str, int] = {}
+    same = [first.setdefault(label.casefold(), code) for code, label in enumerate(key.labels)]
+    return Column(key.name, key.labels, np.array(same)[key.codes], key.table)
+
+
+def _split(keys: Sequence[Column], rows: Rows) -> list[Rows]:
+    """The rows of each group, in the file's order."""
+    codes = np.zeros(len(rows), dtype=np.intp)
+    for key in keys:
+        codes = np.unique(codes * len(key.labels) + key.codes[rows], return_inverse=True)[1]
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(rows[order], np.flatnonzero(np.diff(codes[order])) + 1)
+    return sorted(parts, key=lambda part: part[0])
+
+
+def _values(column: Column, rows: Rows) -> list[str]:
+    return [column.labels[code] for code in np.unique(column.codes[rows]).tolist()]
+
+
+def _toolbox_task(gammas: list[str], x: Floats) -> list[str]:
+    """The MLP toolbox names no task, and rounds γ to one decimal, which tells only two apart."""
+    rates = {gamma.replace(",", ".") for gamma in gammas}
+    if rates == {"0.5"}:
+        return ["2afc"]
+    return ["yes-no"] if "0.5" not in rates and np.isinf(x).any() else []
+
+
+def _agreed(settings: dict[str, list[str]], *, own: bool) -> dict[str, str]:
+    agreed = {
+        name: values[0] for name, values in settings.items() if len(values) == 1 and values[0]
+    }
+    if own:
+        return agreed
+    # In another program's file, "task" and "scale" may mean anything.
+    task = agreed.get("task", "").lower()
+    return {"task": task} if re.fullmatch(r"yes-no|[2-9]afc", task) else {}
+
+
+def _pooled(columns: Sequence[Column], rows: Rows, *, own: bool) -> dict[str, int]:
+    pooled = {}
+    for column in columns:
+        values = _values(column, rows)
+        count = len(values if own else {value.casefold() for value in values if value})
+        if count > 1 and own and spelling(column.name) in _OWN_CONDITIONS:
+            raise InvalidError(
+                f"{column.table.source} mixes {listing(values, most=4)} in the column"
+                f" {column.name!r}: add --by {column.name}, or choose one with --where"
+            )
+        if count > 1:
+            pooled[column.name] = count
+    return pooled
