@@ -65,7 +65,7 @@ class Block(ABC):
 
     @classmethod
     def fit_to(cls, item: Item, booth: BoothLink) -> Item:
-        """The item as this booth can really play it, found with no sound. This is what is stored."""
+        """The item as this booth can really play it, found with no sound. This is stored."""
         return levels.playable(item, booth)
 
     @abstractmethod

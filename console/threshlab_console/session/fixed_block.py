@@ -15,7 +15,7 @@ SIGNIFICANCE = 0.05
 
 
 class FixedBlock(Block):
-    """Its settings are `trials`, and for each track `values` (None leaves it out) and `expected`."""
+    """Its settings are `trials`, and for each track `values` (None omits it) and `expected`."""
 
     def standing(
         self, trials: Sequence[Attempt], *, engine: Engines, booth: BoothLink, detail: bool

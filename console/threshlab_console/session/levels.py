@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from statistics import pstdev
 
-import numpy as np
 from msgspec.structs import replace
 
 from threshlab_console.experiments import Setup, TrialSound, background, render
@@ -96,20 +95,25 @@ def _playable(setup: Setup, booth: BoothLink) -> Setup:
     rate_hz = booth.info.rate_hz
     masker = background(setup, rate_hz=rate_hz, rng=generator(0, Draw.PROBE, 0))
 
+    taken_db = 0.0
+    if masker is not None:
+        checked = booth.check(masker)
+        if checked.problem or checked.headroom_db <= 0:
+            raise InvalidError(f"booth {booth.info.name} cannot play the masker: {checked.problem}")
+        # The booth adds amplitudes, which is the most that a trial and a masker can make together.
+        taken_db = -20 * math.log10(1 - 10 ** (-checked.headroom_db / 20))
+
     def problem(value: float) -> str | None:
         rooms: list[float] = []
         for draw in range(PROBES):
-            sound = _probe(setup, value, rate_hz, draw).pressure_pa
-            checked = booth.check(
-                sound if masker is None else sound + np.resize(masker, sound.shape)
-            )
+            checked = booth.check(_probe(setup, value, rate_hz, draw).pressure_pa)
             if checked.problem:
                 return checked.problem
-            rooms.append(checked.headroom_db)
-            if draw and min(rooms) > AMPLE_DB:
+            rooms.append(checked.headroom_db - taken_db)
+            if rooms[-1] > AMPLE_DB + setup.rove_db:
                 return None
         if min(rooms) < MARGIN_SD * pstdev(rooms):
-            return "its peaks or its rove would come too near the booth's limit"
+            return "with its peaks, rove or masker it would come too near the booth's limit"
         return None
 
     if cause := problem(procedure.low):

@@ -63,6 +63,9 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
         for each in group
         if each.track.setup and each.block.kind == "adaptive"
     )
+    if group[-1].block.kind == "audiogram":
+        # Its numbers come from a joint posterior, not from one track's few tones.
+        return _mean([group[-1].track])
     if not requests:
         return _mean([each.track for each in group])
     pooled = engine.ask(PoolRequest(blocks=requests), Pooled, timeout_s=30.0)
@@ -98,7 +101,7 @@ def qualified(estimate: Estimate, track: TrackRow, booth: BoothInfo | None) -> E
 
 
 def _mean(tracks: Sequence[TrackRow]) -> Pooled:
-    """For tracks whose trials an engine cannot pool: audiograms, and imports."""
+    """For tracks whose trials an engine cannot pool."""
     estimates = [track.estimate or Estimate(threshold=None) for track in tracks]
     if len(estimates) == 1:
         return Pooled(estimate=estimates[0], spread=None, d_prime=None)

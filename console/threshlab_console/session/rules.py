@@ -11,7 +11,7 @@ from threshlab_console.store.records import Role
 from threshlab_protocol.errors import InvalidError
 
 Thresholds = Callable[[], Sequence[float | None]]
-"""An item's pooled threshold on each track, or None where it has none. It costs an engine's time."""
+"""An item's pooled threshold on each track, or None where it has none. It asks an engine."""
 
 
 @dataclass(frozen=True)

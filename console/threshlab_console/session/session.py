@@ -5,6 +5,7 @@ rows, so starting, recovering and resuming are one path.
 """
 
 import logging
+import platform
 import secrets
 import time
 from collections.abc import Callable
@@ -99,7 +100,7 @@ class Session:
 
     @classmethod
     def resume(cls, folder: Path, session_id: int, *, booth: str | None = None) -> Self:
-        """`booth` is for one that has moved to another address: its calibration must be the same."""
+        """`booth` is for one that has a new address: its calibration must be the same."""
         store = Store(folder)
         with store.closed_on_error():
             store.session(session_id)
@@ -223,10 +224,9 @@ class Session:
         if booth.status.state == "silenced" and self._began and not self._desk.resumed:
             self._desk.hold = self._desk.hold or SILENCED
         token, dose = self._store.dose(session)
-        label = f"session {session.id} ({session.title})"
+        label = f"session {session.id} on {platform.node()}"
         kept = booth.acquire(holder=session.holder, label=label, subject=token, dose=dose)
         self._desk.resumed = False
-        booth.background(None)
         self._agenda.reload()
         self._collect(booth)
         if kept:

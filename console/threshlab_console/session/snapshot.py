@@ -23,7 +23,7 @@ ENDED: frozenset[State] = frozenset({"done", "screened-out", "stopped", "failed"
 
 @dataclass(frozen=True)
 class Alert:
-    """`kind` is a flag's name, or: call, no-answers, lost, dose, spoiled, silenced, disk, failed."""
+    """`kind` is a flag, or: call, no-answers, lost, dose, spoiled, silenced, disk, failed."""
 
     kind: str
     text: str  # What happened, and what to do.

@@ -83,7 +83,7 @@ class Note(Record, frozen=True, kw_only=True):
 
 
 class TrackRow(Record, frozen=True, kw_only=True):
-    """Stored values are as the procedure saw them. Pass each through `shown` before a person does."""
+    """Stored values are as the procedure saw them. People see them through `shown`."""
 
     block: int = 0
     number: int  # From 1.
@@ -106,7 +106,9 @@ class TrackRow(Record, frozen=True, kw_only=True):
         if estimate is None:
             return Estimate(threshold=None)
         if NO_NUMBER.intersection(estimate.flags):
-            return replace(estimate, threshold=None, low=None, high=None)
+            # "No response" does say what level the threshold lies above.
+            above = self.shown(estimate.low) if "no-response" in estimate.flags else None
+            return replace(estimate, threshold=None, low=above, high=None)
         return replace(
             estimate,
             threshold=self.shown(estimate.threshold),

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from threshlab import headless, options
+from threshlab_console.session import LOCAL, Programs, Session
+from threshlab_console.store import SessionRow, Store
+from threshlab_protocol.errors import InvalidError
+
+
+@click.command()
+@click.argument("session_id", metavar="[SESSION]", type=int, required=False)
+@click.option("--booth", metavar="ADDR|NAME", help="Where the session's booth is now, if it moved.")
+@options.engine
+@options.data
+@headless.wait
+@options.as_json
+def command(
+    session_id: int | None,
+    booth: str | None,
+    engines: tuple[str, ...],
+    data: Path,
+    patience_s: float,
+    as_json: bool,
+) -> None:
+    """Go on with a session from the very trial where it stopped.
+
+    With no SESSION number, the one that was interrupted. A session that has ended prints its
+    results again.
+    """
+    with Store(data) as store:
+        row = _interrupted(store) if session_id is None else store.session(session_id)
+    if row.state not in ("open", "stopped"):
+        with Programs.of_lab(engines) as programs:
+            click.echo(headless.results(data, row.id, programs, as_json=as_json))
+        return
+    booth = booth or row.booth
+    device = row.booth_info.device if row.booth_info and booth == LOCAL else None
+    programs = headless.programs_for(engines, booth, device)
+    session = Session.resume(data, row.id, booth=booth)
+    headless.conduct(session, programs, data, as_json=as_json, patience_s=patience_s)
+
+
+def _interrupted(store: Store) -> SessionRow:
+    """Of several, none is picked: the wrong one would mix two subjects' answers."""
+    found = store.interrupted() or store.sessions(limit=1)
+    if not found:
+        raise InvalidError(f"there is no session in {store.folder}")
+    if len(found) > 1:
+        listed = "; ".join(f"{each.id} ({each.subject}, {each.title})" for each in found[:10])
+        raise InvalidError(f"{len(found)} sessions were interrupted, so give a number: {listed}")
+    return found[0]

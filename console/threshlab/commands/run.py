@@ -1,0 +1,112 @@
+import json
+from pathlib import Path
+
+import click
+
+from threshlab import headless, options
+from threshlab_console import wording
+from threshlab_console.session import LOCAL, Listener, Plan, Session, is_virtual, load_plan
+from threshlab_console.store import Subject
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.settings import assignments, parse
+
+
+@click.command()
+@click.argument("source", metavar="EXPERIMENT|FILE")
+@click.option("--subject", metavar="ID", help="Who is listening. Use a code, not a name.")
+@click.option(
+    "--booth",
+    metavar="ADDR|NAME|virtual",
+    help="[default: this machine's sound card and terminal; with --listener, virtual]",
+)
+@headless.device
+@options.engine
+@options.data
+@click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="Change a setting.")
+@click.option("--seed", type=int, help="Decides all that is random.  [default: a new one]")
+@click.option(
+    "--listener",
+    "thresholds",
+    metavar="THRESHOLD",
+    multiple=True,
+    help="Let a simulated listener answer: its threshold, STEP=THRESHOLD, or middle (of range).",
+)
+@click.option("--pace", metavar="SECONDS", default=0.0, help="The time that it takes over a trial.")
+@click.option(
+    "--row",
+    type=click.IntRange(1, 10**6),
+    help="The row of a plan's Latin square.  [default: the subject's own, or the next free one]",
+)
+@click.option("--check", is_flag=True, help="Only check the plan, and estimate its duration.")
+@headless.wait
+@options.as_json
+def command(
+    source: str,
+    subject: str | None,
+    booth: str | None,
+    device: str | None,
+    engines: tuple[str, ...],
+    data: Path,
+    pairs: tuple[str, ...],
+    seed: int | None,
+    thresholds: tuple[str, ...],
+    pace: float,
+    row: int | None,
+    check: bool,
+    patience_s: float,
+    as_json: bool,
+) -> None:
+    """Run an experiment, a custom experiment's file, or a plan.
+
+    Every trial is on disk before the next one plays; `threshlab resume` goes on after any stop.
+    """
+    plan = load_plan(source, assignments(pairs))
+    if check:
+        click.echo(_outline(plan, seed=seed or 0, turn=(row or 1) - 1, as_json=as_json))
+        return
+    if subject is None:
+        raise click.MissingParameter(param_hint="'--subject'", param_type="option")
+    listener = _listener(thresholds, pace)
+    booth = booth or ("virtual" if listener else LOCAL)
+    if is_virtual(booth) and not listener:
+        raise InvalidError("nobody can hear a virtual booth: add --listener THRESHOLD")
+    programs = headless.programs_for(engines, booth, device)
+    session = Session.create(
+        data,
+        subject=Subject(id=subject),
+        plan=plan,
+        booth=booth,
+        seed=seed,
+        listener=listener,
+        turn=row and row - 1,
+    )
+    headless.conduct(session, programs, data, as_json=as_json, patience_s=patience_s)
+
+
+def _listener(thresholds: tuple[str, ...], pace_s: float) -> Listener | None:
+    if not thresholds:
+        return None
+    named = assignments(each for each in thresholds if "=" in each)
+    plain = [each for each in thresholds if "=" not in each and each != "middle"]
+    keys = {"threshold": plain[-1] if plain else None, "named": named, "pace_s": pace_s}
+    try:
+        return parse(Listener, keys)
+    except InvalidError as error:
+        raise InvalidError(f"the simulated listener's {error}") from None
+
+
+def _outline(plan: Plan, *, seed: int, turn: int, as_json: bool) -> str:
+    items = plan.schedule(seed=max(seed, 0), turn=turn)
+    if as_json:
+        order = [
+            {"step": item.step, "conditions": item.conditions, "blocks": item.blocks}
+            for item in items
+        ]
+        return json.dumps({"title": plan.title, "seconds": plan.duration_s, "order": order})
+    lines = [f"{plan.title}: about {wording.duration(plan.duration_s)}"]
+    for item in items:
+        lines += [f"  break, {rest.minutes:g} min" for rest in item.breaks]
+        conditions = " | ".join(item.conditions) if len(item.conditions) < 9 else ""
+        name = f"{item.step} ({conditions})" if conditions else item.step
+        lines.append(f"  {name}: {item.blocks} x {wording.duration(item.block_s)}")
+    return "\n".join(lines)

@@ -1,0 +1,106 @@
+"""Runs a session with no screen, for `run` and `resume`."""
+
+import json
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from threshlab_console import wording
+from threshlab_console.session import LOCAL, Programs, Session, Snapshot, summary
+from threshlab_console.store import Store, StoreError
+from threshlab_protocol.errors import InvalidError, ThreshlabError
+from threshlab_protocol.logs import start_logging
+
+device = click.option("--device", help="The local booth's sound card.  [default: the system's]")
+wait = click.option(
+    "--wait",
+    "patience_s",
+    metavar="SECONDS",
+    type=click.FloatRange(0, 86_400),
+    default=60.0,
+    show_default=True,
+    help="How long to wait for a lost booth or engine to come back.",
+)
+
+
+def programs_for(engines: Sequence[str], booth: str, device_name: str | None) -> Programs:
+    if device_name and booth != LOCAL:
+        raise InvalidError(f"--device is for the {LOCAL} booth; {booth} has its own")
+    return Programs.of_lab(engines, local_args=["--device", device_name] if device_name else [])
+
+
+def conduct(
+    session: Session, programs: Programs, data: Path, *, as_json: bool, patience_s: float
+) -> None:
+    start_logging("console")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The local booth shows the subject's screen on this terminal, where no threshold may appear.
+    progress = None if session.snapshot.session.booth == LOCAL else _Progress(session.snapshot)
+    try:
+        with programs:
+            last = session.run(programs, on_change=progress, patience_s=patience_s)
+            if last.state == "failed":
+                raise ThreshlabError(last.alerts[0].text)
+            found = results(data, session.id, programs, as_json=as_json)
+    except KeyboardInterrupt:
+        raise ThreshlabError("interrupted" + _way_on(data, session.id)) from None
+    except ThreshlabError as error:
+        raise ThreshlabError(f"{error}{_way_on(data, session.id)}") from None
+    finally:
+        if progress:
+            progress.clear()
+    click.echo(found)
+
+
+def results(data: Path, session_id: int, programs: Programs, *, as_json: bool) -> str:
+    with Store(data) as store, programs.engine() as engine:
+        found = summary.summarise(store, session_id, engine)
+    return json.dumps(found, indent=2) if as_json else "\n".join(summary.lines(found))
+
+
+def _way_on(data: Path, session_id: int) -> str:
+    try:
+        with Store(data) as store:
+            if not store.blocks(session_id):
+                return ""
+    except StoreError:
+        pass
+    return f" (to go on: threshlab resume {session_id} --data {shlex.quote(str(data))})"
+
+
+class _Progress:
+    """On stderr: each block's result and each alert once, and on a terminal a live line."""
+
+    def __init__(self, first: Snapshot) -> None:
+        self._told = {block.id for block in first.blocks if block.state != "open"}
+        self._alerts: set[str] = set()
+        self._advised = False
+
+    def __call__(self, snapshot: Snapshot) -> None:
+        # What ends or pauses the session is told once, as the command's error.
+        if not snapshot.standing or snapshot.ended or snapshot.state == "paused":
+            return
+        news = [] if self._advised else [f"advice: {text}" for text in snapshot.advice]
+        self._advised = True
+        news += [alert.text for alert in snapshot.alerts if alert.kind not in self._alerts]
+        self._alerts = {alert.kind for alert in snapshot.alerts}
+        block = snapshot.blocks[-1]
+        if block.state != "open" and block.id not in self._told:
+            self._told.add(block.id)
+            news += summary.block_lines(block)
+        self.clear()
+        for line in news:
+            click.echo(line, err=True)
+        if sys.stderr.isatty():
+            left = wording.duration(snapshot.seconds_left)
+            live = f"block {block.number}, trial {len(snapshot.trials) + 1}; {left} left"
+            waits = "; waiting for the subject's key" * (snapshot.state == "prompting")
+            click.echo(live + waits, err=True, nl=False)
+
+    def clear(self) -> None:
+        if sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)
