@@ -1,0 +1,116 @@
+"""Which has more of it? Pitch, intensity and duration, each on a tone, a complex or a noise."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from numpy.random import Generator
+
+from threshlab_console import stimuli
+from threshlab_console.experiments.builtin.common import KIDD, MLP, Harmonics
+from threshlab_console.experiments.definition import Experiment, experiment
+from threshlab_console.stimuli import DbSpl, Duration, Hz, Ms, Percent, Sound
+
+# Each carrier's words, the arguments that it fixes, and the defaults that it changes.
+_CARRIERS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
+    "tone": ("a pure tone", {"harmonics": 1}, {}),
+    "complex": ("a harmonic complex", {}, {"frequency": 330}),
+    "noise": ("a white noise", {"harmonics": 0, "frequency": 0, "frequency_rove": 0}, {}),
+}
+
+
+def changed_carrier(
+    difference: float,
+    *,
+    changes: str,
+    rate_hz: int,
+    rng: Generator,
+    trial_rng: Generator,
+    frequency: Hz = 1000,
+    harmonics: Harmonics = 4,
+    duration: Duration = 250,
+    level: DbSpl = 65,
+    ramp: Ms = 10,
+    frequency_rove: Percent = 0,
+) -> Sound:
+    """The standard, with `difference` added to what it `changes`. No harmonics is a noise."""
+    frequency *= 1 + frequency_rove / 100 * trial_rng.uniform(-0.5, 0.5)
+    sound: dict[str, Any] = {"f0_hz": frequency, "duration_ms": duration, "level_db_spl": level}
+    sound[changes] += difference
+    if harmonics:
+        carrier = stimuli.harmonic_complex(**sound, harmonics=harmonics, rate_hz=rate_hz)
+    else:
+        del sound["f0_hz"]
+        carrier = stimuli.white_noise(**sound, rate_hz=rate_hz, rng=rng)
+    return carrier.ramped(ramp_ms=ramp)
+
+
+def _family(quality: str, changes: str, word: str, unit: str) -> Callable[..., Experiment]:
+    def on(carrier: str, **settings: Any) -> Experiment:
+        words, fixed, defaults = _CARRIERS[carrier]
+        return experiment(
+            name=f"{quality}-{carrier}",
+            description=f"The smallest change in the {quality} of {words} that can be heard.",
+            value=f"how much {word} the target is",
+            unit=unit,
+            scale="log",
+            target=f"the {word} sound",
+            source=MLP,
+            help={"frequency_rove": "Each trial's frequency is drawn from a range this wide"},
+            **defaults,
+            **settings,
+        )(partial(changed_carrier, changes=changes, **fixed))
+
+    return on
+
+
+_pitch = _family("pitch", "f0_hz", "higher", "Hz")
+_intensity = _family("intensity", "level_db_spl", "louder", "dB")
+_duration = _family("duration", "duration_ms", "longer", "ms")
+
+
+@experiment(
+    name="gap-discrimination",
+    description="The length of a gap between two noises. The noises' own lengths are roved, so "
+    "that the length of the whole tells little.",
+    value="how much longer the gap is, between its half-amplitude points",
+    unit="ms",
+    low=1,
+    high=300,
+    scale="log",
+    isi_ms=800,
+    target="the pair of noises with the longer gap",
+    source=KIDD,
+    help={
+        "gap": "The standard gap",
+        "duration": "Each noise's mean duration",
+        "duration_rove": "Each noise's duration is drawn from a range this wide",
+        "edge": "Each noise's rise and fall",
+    },
+)
+def gap_between_noises(
+    longer_ms: float,
+    *,
+    rate_hz: int,
+    rng: Generator,
+    gap: Ms = 40,
+    duration: Duration = 375,
+    duration_rove: Percent = 50,
+    level: DbSpl = 65,
+    edge: Ms = 0.5,
+) -> Sound:
+    first, second = duration * (1 + duration_rove / 100 * rng.uniform(-0.5, 0.5, size=2))
+    gap += longer_ms
+    noise = stimuli.white_noise(
+        duration_ms=first + gap + second, level_db_spl=level, rate_hz=rate_hz, rng=rng
+    )
+    return noise.with_gap(gap_ms=gap, edge_ms=edge, centre_ms=first + gap / 2).ramped(ramp_ms=edge)
+
+
+EXPERIMENTS = [
+    _pitch("tone", low=0.2, high=300),
+    _pitch("complex", low=0.05, high=100),
+    *(_intensity(carrier, low=0.1, high=15, start=8) for carrier in _CARRIERS),
+    *(_duration(carrier, low=2, high=400) for carrier in _CARRIERS),
+    gap_between_noises,
+]

@@ -1,0 +1,95 @@
+"""Refuses, before the first sound, a setup that makes no sense or cannot be synthesised."""
+
+import numpy as np
+from numpy.random import default_rng
+
+from threshlab_console.experiments.custom import blamed_on, load_wav
+from threshlab_console.experiments.definition import Experiment
+from threshlab_console.experiments.setup import Presentation, Setup
+from threshlab_console.experiments.trial import interval_maker, origin, render
+from threshlab_console.stimuli.units import NyquistError
+from threshlab_protocol.errors import InvalidError
+
+MASKER_KEYS = ("masker_level", "masker_ear", "masker_low_hz", "masker_high_hz")
+
+_USUAL_RATE_HZ, _HIGHEST_RATE_HZ = 48_000, 192_000
+
+
+def task_fault(experiment: Experiment, task: str, layout: str) -> str | None:
+    """Why this experiment cannot be run so, if it cannot."""
+    if layout != "plain" and task != "2afc":
+        return f"{layout} offers two choices, so its task is 2afc"
+    if experiment.kind == "lateralisation" and (task, layout) != ("2afc", "plain"):
+        return "one sound is on the left and one on the right, so it takes plain 2afc"
+    if task == "yes-no" and (experiment.kind != "detection" or "is_target" in experiment.provided):
+        return "its target can be judged only beside a standard; use a forced choice, such as 3afc"
+    if experiment.kind == "oddity" and (task, layout) == ("2afc", "plain"):
+        return "of two sounds neither is the odd one out; use 3afc or more, or layout=axb"
+    return None
+
+
+def check_settings(experiment: Experiment, setup: Setup) -> None:
+    name, procedure = setup.experiment, setup.procedure
+    if fault := task_fault(experiment, procedure.task, setup.layout):
+        how = procedure.task + ("" if setup.layout == "plain" else f" with layout {setup.layout}")
+        raise InvalidError(f"{name} cannot run as {how}: {fault}")
+    if experiment.kind == "lateralisation" and setup.parameters["ear"] != "both":
+        raise InvalidError(f"{name} compares the two ears, so ear must be both")
+    if setup.rove_db and setup.unit == "dB SPL":
+        raise InvalidError(f"the value of {name} is a level, which rove_db would falsify")
+    if procedure.low < experiment.standard:
+        raise InvalidError(
+            f"low ({procedure.low:g}) is below the standard ({experiment.standard:g}): "
+            "a larger value must always be easier"
+        )
+    _check_masker(setup)
+
+
+def _check_masker(setup: Setup) -> None:
+    if setup.masker == "none":
+        for key in MASKER_KEYS:
+            if getattr(setup, key) != getattr(Presentation(), key):
+                raise InvalidError(
+                    f"{key} belongs to the continuous masker, which is off; set masker=white"
+                )
+    if setup.masker_ear == "other" and setup.parameters["ear"] == "both":
+        raise InvalidError("masker_ear=other needs ear=left or ear=right")
+    # A narrower band would not fill the masker's loop.
+    if setup.masker_high_hz < setup.masker_low_hz + 10:
+        raise InvalidError("masker_high_hz must be at least 10 Hz above masker_low_hz")
+
+
+def check_sounds(experiment: Experiment, setup: Setup) -> None:
+    try:
+        _try_sounds(experiment, setup, _USUAL_RATE_HZ)
+    except NyquistError:
+        # Some booth may play it. The session tries again at its own booth's rate.
+        _try_sounds(experiment, setup, _HIGHEST_RATE_HZ)
+
+
+def _try_sounds(experiment: Experiment, setup: Setup, rate_hz: int) -> None:
+    procedure = setup.procedure
+    with blamed_on(origin(setup)):
+        for path, digest in setup.sha256.items():
+            if path != setup.code:
+                load_wav(path, digest, rate_hz)
+    for value in dict.fromkeys((procedure.high, procedure.low, procedure.start)):
+        render(setup, value=value, target=setup.targets[0], rate_hz=rate_hz, rng=default_rng(0))
+    with blamed_on(origin(setup)):
+        interval = interval_maker(setup, rate_hz, default_rng(0))
+        target, again, standard = (
+            interval(procedure.high, is_target, default_rng(0)).pressure_pa
+            for is_target in (True, True, False)
+        )
+        if not np.array_equal(target, again):
+            raise InvalidError(
+                "the same seed gave two different sounds, so no trial could be repeated; "
+                "draw every random number from the argument rng"
+            )
+        if np.array_equal(target, standard):
+            raise InvalidError(f"even at high ({procedure.high:g}) the target equals the standard")
+        if experiment.kind == "detection" and len(target) != len(standard):
+            raise InvalidError(
+                "the target and the standard differ in length, which gives the answer away; "
+                "an absent sound is a silence as long as the sound"
+            )

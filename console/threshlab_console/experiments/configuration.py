@@ -1,0 +1,171 @@
+"""From a name or a file, and settings, to a checked `Setup`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from threshlab_console.experiments import checks, custom, wording
+from threshlab_console.experiments.builtin import catalogue
+from threshlab_console.experiments.custom import blamed_on, built_in
+from threshlab_console.experiments.definition import Experiment
+from threshlab_console.experiments.layers import Layer, merge
+from threshlab_console.experiments.players import PLAYERS, player_for
+from threshlab_console.experiments.setup import Presentation, Setup
+from threshlab_protocol.errors import InvalidError, unknown
+from threshlab_protocol.home import home
+from threshlab_protocol.messages.procedure import Procedure
+from threshlab_protocol.settings import read_toml
+
+
+class Source(NamedTuple):
+    """An experiment, where it was found, and the layers of settings so far."""
+
+    experiment: Experiment
+    layers: tuple[Layer, ...]
+    file: Path | None = None
+    code: tuple[str, str] | None = None  # A Python file, and its hash.
+    player: str | None = None
+
+    def under(self, layer: Layer) -> "Source":
+        return self._replace(layers=(*self.layers, layer))
+
+
+def configure(
+    experiment: str, settings: Mapping[str, object] = MappingProxyType({}), *, folder: Path = Path()
+) -> Setup:
+    """Set up a built-in by name, or a .py or .toml file. Paths are relative to `folder`.
+
+    Each of these overrides the one before: the built-in, the lab's saved defaults, the file, and
+    `settings`, whose values may be text.
+    """
+    source = _find(experiment, folder).under(Layer(settings, folder=folder))
+    setup = build(source)
+    checks.check_sounds(source.experiment, setup)
+    return setup
+
+
+def defaults_path(name: str) -> Path:
+    return home() / "defaults" / f"{built_in(name).name}.toml"
+
+
+def as_built_in(name: str) -> Source:
+    """Without the lab's saved defaults."""
+    experiment = built_in(name)
+    return Source(experiment, (Layer(experiment.settings),))
+
+
+def file_layer(path: Path, *, of: str) -> Layer:
+    """The settings in a TOML file that is about the experiment `of`."""
+    keys = _read(path)
+    if (named := keys.pop("experiment", of)) != of:
+        raise InvalidError(f"{path} is about {named}, not {of}")
+    return Layer(keys, path, path.parent)
+
+
+def build(source: Source) -> Setup:
+    """The setup, with its settings checked but its sounds not yet tried."""
+    experiment = source.experiment
+    keys = merge(experiment, source.layers)
+    files = [layer.file for layer in source.layers if layer.file]
+    with blamed_on(files[-1] if files else None):
+        for key in experiment.types:
+            if key not in keys and key not in experiment.settings:
+                raise InvalidError(f"the setting {key!r} is missing")
+        procedure = Procedure(**_among(keys, Procedure.__struct_fields__)).resolved()
+        task, layout = procedure.task, keys.get("layout", "plain")
+        usual = {
+            # Feedback in yes/no would move the listener's criterion.
+            "feedback": task != "yes-no",
+            "instructions": wording.instructions(experiment.target, task, layout),
+            "question": wording.question(experiment.target, task),
+        }
+        setup = Setup(
+            experiment=experiment.name,
+            unit=experiment.unit,
+            procedure=procedure,
+            parameters={key: keys.get(key) for key in (*experiment.types, "ear")},
+            file=str(source.file.resolve()) if source.file else None,
+            code=source.code[0] if source.code else None,
+            player=source.player,
+            sha256=dict([source.code] if source.code else []) | _wav_hashes(experiment, keys),
+            **usual | _among(keys, Presentation.__struct_fields__),
+        )
+        checks.check_settings(experiment, setup)
+    return setup
+
+
+def _among(keys: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if key in names}
+
+
+def _wav_hashes(experiment: Experiment, keys: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        path: custom.sha256(path, max_bytes=custom.MAX_WAV_BYTES)
+        for key, several in experiment.wav_parameters.items()
+        for path in (keys[key] if several else [keys[key]])
+    }
+
+
+def _find(name: str, folder: Path) -> Source:
+    match Path(name).suffix.lower():
+        case ".py":
+            return _from_python(folder / name)
+        case ".toml":
+            return _from_toml(folder / name)
+    saved = defaults_path(name)
+    source = as_built_in(name)
+    return source.under(file_layer(saved, of=name)) if saved.exists() else source
+
+
+def _from_python(path: Path) -> Source:
+    code = str(path.resolve())
+    digest = custom.sha256(code, max_bytes=custom.MAX_CODE_BYTES)
+    experiment = custom.load_code(code, digest)
+    _check_name(experiment.name, path)
+    layer = Layer(experiment.settings, Path(code), path.parent)
+    return Source(experiment, (layer,), path, (code, digest))
+
+
+def _from_toml(path: Path) -> Source:
+    keys = _read(path)
+    with blamed_on(path):
+        if "step" in keys:
+            raise InvalidError("it has [[step]] tables, so it is a plan, not one experiment")
+        if "experiment" in keys:
+            base = str(keys.pop("experiment"))
+            if base.lower().endswith(".toml"):
+                raise InvalidError(f"experiment names a built-in or a .py file, not {base}")
+            source = _find(base, path.parent)
+        elif "wav" in keys:
+            source = _from_wav(keys, path)
+        else:
+            for key in keys:
+                if "did you mean" in str(error := unknown("setting", key, ["experiment", "wav"])):
+                    raise error
+            raise InvalidError('it needs experiment = "NAME", or wav = "FILE.wav"')
+    return source._replace(file=path).under(Layer(keys, path, path.parent))
+
+
+def _from_wav(keys: dict[str, Any], path: Path) -> Source:
+    player = player_for(keys)
+    usual = PLAYERS[player]
+    texts = {"name": path.stem, "description": usual.description, "target": usual.target}
+    texts = {key: str(keys.pop(key, text)) for key, text in texts.items()}
+    _check_name(texts["name"], path)
+    experiment = replace(usual, name=texts["name"], target=texts["target"])
+    return Source(experiment, (Layer(experiment.settings),), player=player)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    with blamed_on(path):
+        return read_toml(path)
+
+
+def _check_name(name: str, path: Path) -> None:
+    # Thresholds are filed by name, so two experiments with one name would be mixed up.
+    if name in catalogue() or name == "audiogram":
+        raise InvalidError(f"{path}: {name} is the name of a built-in experiment; choose another")
+    if not 0 < len(name.strip()) <= 100 or not name.isprintable():
+        raise InvalidError(f"{path}: an experiment's name is one line of 1 to 100 characters")

@@ -1,0 +1,69 @@
+"""The lab's own defaults: for each built-in, a TOML file of what differs."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from threshlab_console.experiments.checks import check_sounds
+from threshlab_console.experiments.configuration import (
+    Source,
+    as_built_in,
+    build,
+    defaults_path,
+    file_layer,
+)
+from threshlab_console.experiments.layers import Layer, merge
+from threshlab_console.experiments.setup import Setup
+from threshlab_protocol.errors import InvalidError
+
+
+def saved_defaults(experiment: str) -> dict[str, Any]:
+    """The keys that the lab has saved, if any."""
+    path = defaults_path(experiment)
+    return dict(file_layer(path, of=experiment).values) if path.exists() else {}
+
+
+def save_defaults(
+    experiment: str, settings: Mapping[str, object], *, file: Path | None = None
+) -> Path:
+    """Lay a TOML file and then `settings` over the saved defaults, and keep what differs."""
+    import tomli_w
+
+    if Path(experiment).suffix.lower() in (".py", ".toml"):
+        raise InvalidError(f"only a built-in has saved defaults; edit {experiment} itself")
+    path, built_in = defaults_path(experiment), as_built_in(experiment)
+    source = built_in
+    for each in [path] * path.exists() + ([file] if file else []):
+        source = source.under(file_layer(each, of=experiment))
+    source = source.under(Layer(settings))
+    setup = build(source)
+    check_sounds(source.experiment, setup)
+    keys = merge(source.experiment, source.layers)
+    # A seed shared by every session would give every subject the same catch trials.
+    if keys.get("seed"):
+        raise InvalidError("a seed belongs to one session, and cannot be saved as a default")
+    for key in list(keys):
+        fewer = {other: value for other, value in keys.items() if other != key}
+        if _gives(built_in.under(Layer(fewer)), setup):
+            keys = fewer
+    if not keys:
+        reset_defaults(experiment)
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Written beside it and renamed, so that a session starting now never reads half a file.
+    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".new", delete=False) as new:
+        new.write(tomli_w.dumps({"experiment": experiment} | keys).encode())
+    Path(new.name).replace(path)
+    return path
+
+
+def reset_defaults(experiment: str) -> None:
+    defaults_path(experiment).unlink(missing_ok=True)
+
+
+def _gives(source: Source, setup: Setup) -> bool:
+    try:
+        return build(source) == setup
+    except InvalidError:
+        return False

@@ -1,0 +1,168 @@
+"""What an experiment is: one function from a value to a sound, and the settings it starts with."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_type_hints
+
+import msgspec
+
+from threshlab_console.experiments import wording
+from threshlab_console.experiments.setup import Ear, Presentation
+from threshlab_console.stimuli import DbSpl, Duration, Hz, Ms, Sound
+from threshlab_protocol.errors import InvalidError, unknown
+from threshlab_protocol.messages.procedure import Procedure
+
+Kind = Literal["detection", "discrimination", "oddity", "lateralisation"]
+
+MAX_WAV_FILES = 2000
+
+# What a sound function is handed if it names it.
+PROVIDED = ("rate_hz", "rng", "trial_rng", "is_target")
+# The type of a parameter that has one of these names and no annotation.
+_USUAL_TYPES = {"level": DbSpl, "frequency": Hz, "duration": Duration, "ramp": Ms}
+_WAV_LISTS = (Sequence[Sound], list[Sound])
+_Paths = str | Annotated[list[str], msgspec.Meta(min_length=1, max_length=MAX_WAV_FILES)]
+_COMMON_FIELDS = [
+    *((field.name, field.type) for field in msgspec.structs.fields(Procedure)),
+    *((field.name, field.type) for field in msgspec.structs.fields(Presentation)),
+    ("ear", Annotated[Ear, msgspec.Meta(description="Which ear hears it")]),
+]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Experiment:
+    """Made by `@experiment`, which describes each field."""
+
+    sound: Callable[..., Sound]
+    name: str
+    description: str
+    unit: str
+    value: str
+    kind: Kind
+    standard: float
+    target: str
+    source: str
+    help: Mapping[str, str]
+    settings: Mapping[str, object]  # Every parameter's default, and any other key that it sets.
+    types: Mapping[str, Any]  # Of each parameter.
+    provided: tuple[str, ...]
+
+    @property
+    def instructions(self) -> str:
+        """What the subject reads, in the experiment's own task."""
+        own = self.settings.get("instructions")
+        return str(own or wording.instructions(self.target, str(self.settings["task"]), "plain"))
+
+    @cached_property
+    def wav_parameters(self) -> dict[str, bool]:
+        """The parameters that name WAV files, and whether each takes several."""
+        kinds = self.types.items()
+        return {key: kind is not Sound for key, kind in kinds if kind in (Sound, *_WAV_LISTS)}
+
+    @cached_property
+    def form(self) -> type[msgspec.Struct]:
+        """Every key that can be set, with its type. None is required."""
+        as_paths = {key: _Paths if many else str for key, many in self.wav_parameters.items()}
+        fields = [*(dict(self.types) | as_paths).items(), *_COMMON_FIELDS]
+        return msgspec.defstruct("Settings", [(key, kind, None) for key, kind in fields])
+
+
+def experiment(
+    *,
+    unit: str,
+    low: float,
+    high: float,
+    name: str | None = None,
+    description: str | None = None,
+    value: str = "",
+    kind: Kind | None = None,
+    standard: float | None = None,
+    target: str = "the sound that is different",
+    source: str = "",
+    help: Mapping[str, str] | None = None,
+    **settings: object,
+) -> Callable[[Callable[..., Sound]], Experiment]:
+    """Make an experiment of a function `sound(value, *, ...)` that returns one interval.
+
+    The target interval gets the value, and the others get `standard`: by default 0, or minus
+    infinity (silence) if `unit` is "dB SPL". A function that takes `is_target` gets the value in
+    every interval, and makes the difference itself. It may also take `rate_hz`, `rng` (fresh
+    numbers in each interval) and `trial_rng` (the same numbers in each interval of a trial).
+    Its other arguments are the experiment's parameters; one of type `Sound` or `Sequence[Sound]`
+    is set to the paths of WAV files.
+
+    `name` and `description` default to the file's name and the docstring. `value` says what is
+    varied, `target` names what the subject must pick, and `help` explains parameters. `kind`
+    decides which tasks make sense. `settings` are defaults for any key that `--set` takes.
+    """
+    if standard is None:
+        standard = -math.inf if unit == "dB SPL" else 0.0
+    if kind is None:
+        kind = "detection" if standard == -math.inf else "discrimination"
+    if kind not in get_args(Kind):
+        raise unknown("kind", str(kind), get_args(Kind))
+    task = "2afc" if kind == "lateralisation" else "3afc"
+
+    def define(sound: Callable[..., Sound]) -> Experiment:
+        # What a partial has fixed is no parameter: that is how experiments share a function.
+        function, fixed = (
+            (sound.func, sound.keywords) if isinstance(sound, partial) else (sound, {})
+        )
+        arguments = [each for each in _arguments(function) if each.name not in fixed]
+        own = [each for each in arguments if each.name not in PROVIDED]
+        hints = get_type_hints(function, include_extras=True)
+        defaults = {each.name: each.default for each in own if each.default is not each.empty}
+        first = {"low": low, "high": high, "task": task, "ear": "both"} | defaults | settings
+        texts = {
+            "name": name or Path(inspect.getfile(function)).stem,
+            "description": description or " ".join((function.__doc__ or "").split()),
+            "unit": unit,
+            "value": value,
+            "target": target,
+            "source": source,
+        }
+        for key, text in texts.items():
+            if not isinstance(text, str):
+                raise InvalidError(f"{key} must be text, not {text!r}")
+        defined = Experiment(
+            sound=sound,
+            kind=kind,
+            standard=float(standard),
+            help=dict(help or {}),
+            settings=first,
+            types={each.name: hints.get(each.name) or _type_of(each.name, first) for each in own},
+            provided=tuple(each.name for each in arguments if each.name in PROVIDED),
+            **texts,
+        )
+        msgspec.inspect.type_info(defined.form)  # Raises here for a type that cannot be set.
+        return defined
+
+    return define
+
+
+def _arguments(function: Callable[..., Sound]) -> list[inspect.Parameter]:
+    """Those after the value."""
+    arguments = list(inspect.signature(function).parameters.values())
+    if not arguments or arguments[0].kind is inspect.Parameter.KEYWORD_ONLY:
+        raise InvalidError("the function's first argument must be the value")
+    for each in arguments[1:]:
+        if each.kind not in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY):
+            raise InvalidError(f"the function's argument {each} must be a plain, named one")
+        if each.name in dict(_COMMON_FIELDS):
+            raise InvalidError(f"every experiment has a setting {each.name!r}; rename the argument")
+    return arguments[1:]
+
+
+def _type_of(parameter: str, settings: Mapping[str, object]) -> Any:
+    if parameter not in settings:
+        raise InvalidError(
+            f"the argument {parameter!r} needs a default, unless it is one of {', '.join(PROVIDED)}"
+        )
+    default = settings[parameter]
+    if type(default) in (int, float):
+        return _USUAL_TYPES.get(parameter, int | float if type(default) is int else float)
+    return Any if default is None else type(default)

@@ -1,0 +1,121 @@
+"""Puts a setup into words: each setting for a form, and the condition that it measures."""
+
+import hashlib
+from typing import Any, Literal, NamedTuple, get_args
+
+import msgspec
+from msgspec import inspect
+
+from threshlab_console.experiments.checks import MASKER_KEYS, task_fault
+from threshlab_console.experiments.custom import experiment_of
+from threshlab_console.experiments.definition import Experiment
+from threshlab_console.experiments.layers import Layer, merge
+from threshlab_console.experiments.setup import Layout, Presentation, Setup
+from threshlab_protocol.messages.procedure import Task, default_p_target, keys_of
+
+Group = Literal["stimulus", "procedure", "presentation"]
+
+_USUAL_HELP = {
+    "frequency": "The frequency; of a complex, the fundamental",
+    "duration": "The duration, ramps included",
+    "level": "The RMS level before ramping",
+    "ramp": "Raised-cosine rise and fall",
+}
+_IN_THE_UNIT = ("low", "high", "start", "midpoints", "prior_mean", "values")
+# With the parameters, these change what a threshold means.
+_CONDITION_KEYS = ("task", "scale", "layout", "isi_ms", "rove_db", "masker")
+
+
+class Setting(NamedTuple):
+    key: str
+    value: Any
+    unit: str
+    help: str
+    choices: tuple[str, ...]  # Empty unless it takes one of a few words.
+    group: Group
+
+
+def describe(setup: Setup) -> list[Setting]:
+    """Every key that can be set, with its value now. Other methods' keys are left out."""
+    experiment = experiment_of(setup)
+    form = inspect.type_info(experiment.form)
+    assert isinstance(form, inspect.StructType)
+    types = {field.name: field.type for field in form.fields}
+    groups: dict[Group, dict[str, Any]] = {
+        "stimulus": setup.parameters,
+        "procedure": _values(setup.procedure, keys_of(setup.procedure.method)),
+        "presentation": _values(setup, Presentation.__struct_fields__),
+    }
+    narrowed = _sensible_choices(experiment)
+    settings = []
+    for group, values in groups.items():
+        for key, value in values.items():
+            unit, about, choices = _annotations(types[key])
+            about = experiment.help.get(key) or about or _USUAL_HELP.get(key, "")
+            unit = setup.unit if key in _IN_THE_UNIT else unit
+            settings.append(Setting(key, value, unit, about, narrowed.get(key, choices), group))
+    return settings
+
+
+def condition(setup: Setup) -> str:
+    """What sets its thresholds apart from those of the plain experiment: "ear=left, level=40".
+
+    The lab's saved defaults count as differences, and a custom experiment's files by their hash.
+    """
+    experiment = experiment_of(setup)
+    usual = _values(Presentation(), Presentation.__struct_fields__) | {"scale": "linear"}
+    usual |= merge(experiment, [Layer(experiment.settings)])
+    procedure = setup.procedure
+    every = msgspec.structs.asdict(procedure) | msgspec.structs.asdict(setup)
+    now = {key: every[key] for key in _CONDITION_KEYS} | setup.parameters
+    differs = {
+        key: value
+        for key, value in now.items()
+        if value != usual.get(key) and key not in experiment.wav_parameters
+    }
+    if setup.masker != "none":
+        differs |= {key: every[key] for key in MASKER_KEYS if every[key] != usual[key]}
+    p_target = procedure.p_target or 0
+    if abs(p_target - default_p_target(procedure.chance or None)) > 5e-4:
+        differs["p_target"] = round(p_target, 3)
+    if setup.sha256:
+        differs["files"] = hashlib.sha256("".join(setup.sha256.values()).encode()).hexdigest()[:8]
+    return ", ".join(f"{key}={as_text(value)}" for key, value in sorted(differs.items()))
+
+
+def as_text(value: object) -> str:
+    """A setting as it would be typed after `--set KEY=`."""
+    if isinstance(value, list | tuple):
+        items = (repr(each) if isinstance(each, str) else as_text(each) for each in value)
+        return f"[{', '.join(items)}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.10g}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+def _values(record: msgspec.Struct, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: getattr(record, key) for key in keys}
+
+
+def _sensible_choices(experiment: Experiment) -> dict[str, tuple[str, ...]]:
+    layouts = [each for each in get_args(Layout)[1:] if not task_fault(experiment, "2afc", each)]
+    tasks = [
+        task
+        for task in get_args(Task)
+        if any(not task_fault(experiment, task, layout) for layout in get_args(Layout))
+    ]
+    choices = {"task": tuple(tasks), "layout": ("plain", *layouts)}
+    return choices | ({"ear": ("both",)} if experiment.kind == "lateralisation" else {})
+
+
+def _annotations(kind: inspect.Type) -> tuple[str, str, tuple[str, ...]]:
+    """The unit, the help and the choices that a type carries."""
+    unit = about = ""
+    if isinstance(kind, inspect.Metadata):
+        unit = (kind.extra or {}).get("unit", "")
+        about = (kind.extra_json_schema or {}).get("description", "")
+        kind = kind.type
+    if isinstance(kind, inspect.BoolType):
+        return unit, about, ("true", "false")
+    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
+    return unit, about, tuple(str(each) for one in options for each in getattr(one, "values", ()))

@@ -1,0 +1,72 @@
+"""Lays one source of settings over another, so that changing one key leaves the rest coherent."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from threshlab_console.experiments.custom import blamed_on
+from threshlab_console.experiments.definition import Experiment
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.procedure import Procedure, keys_of
+from threshlab_protocol.settings import parse
+
+_STEPS = ("steps", "step_kind", "step_reversals", "min_step", "max_step")
+# When a key changes, what earlier layers said of these no longer holds.
+_DEPENDENTS = {
+    "task": ("p_target", "layout", "instructions", "question"),
+    "scale": ("slope", "stop_width", "stop_variance", "prior_mean", "prior_sd", *_STEPS),
+    "method": _STEPS,
+}
+_UNSAID = {"scale": "linear", "method": "bayes"}
+
+
+class Layer(NamedTuple):
+    values: Mapping[str, object]
+    file: Path | None = None  # What its faults are named with.
+    folder: Path = Path()  # What its WAV files are relative to.
+
+
+def merge(experiment: Experiment, layers: Iterable[Layer]) -> dict[str, Any]:
+    """Every key that some layer sets, typed. The first layer is the experiment's own."""
+    own, *later = (_typed(experiment, layer) for layer in layers)
+    keys = own
+    for layer in later:
+        # None takes a key back to what the experiment says.
+        said = {key: own.get(key) if value is None else value for key, value in layer.items()}
+        keys = _inherited(keys, said) | said
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _typed(experiment: Experiment, layer: Layer) -> dict[str, Any]:
+    with blamed_on(layer.file):
+        if (task := str(layer.values.get("task")).lower()) in ("axb", "xab"):
+            raise InvalidError(f"{task} is a layout of 2afc, not a task; set layout={task}")
+        form = parse(experiment.form, layer.values)
+        values: dict[str, Any] = {key: getattr(form, key) for key in layer.values}
+        for key, several in experiment.wav_parameters.items():
+            if key in values:
+                names = [values[key]] if isinstance(values[key], str) else values[key]
+                paths = [str((layer.folder / name).resolve()) for name in names]
+                values[key] = paths if several else paths[0]
+        for key in experiment.types.keys() & values.keys():
+            # As the store will give it back.
+            values[key] = msgspec.json.decode(msgspec.json.encode(values[key]))
+    if values.get("layout", "plain") != "plain":
+        values.setdefault("task", "2afc")
+    return values
+
+
+def _inherited(keys: dict[str, Any], said: Mapping[str, Any]) -> dict[str, Any]:
+    before = _UNSAID | keys
+    changed = [key for key in _DEPENDENTS if said.get(key, before[key]) != before[key]]
+    stale = {dependent for key in changed for dependent in _DEPENDENTS[key]}
+    if "method" in changed:
+        stale |= set(Procedure.__struct_fields__) - set(keys_of(said["method"]))
+    kept = {key: value for key, value in keys.items() if key not in stale}
+    low, high = (said.get(key, keys[key]) for key in ("low", "high"))
+    if kept.get("start") is not None and (low, high) != (keys["low"], keys["high"]):
+        # A start at the bottom of the range would be no easy first trial.
+        kept["start"] = min(kept["start"], high) if kept["start"] > low else (low + high) / 2
+    return kept

@@ -1,0 +1,160 @@
+"""Synthesises a whole trial as one buffer in pascals, and the masker that may run under it."""
+
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from threshlab_console import stimuli
+from threshlab_console.experiments.custom import Recordings, blamed_on, experiment_of
+from threshlab_console.experiments.definition import Experiment
+from threshlab_console.experiments.setup import Setup
+from threshlab_console.stimuli import Sound
+from threshlab_console.stimuli.sampling import fast_length
+from threshlab_console.stimuli.units import MAX_DURATION_MS, sample_count
+from threshlab_protocol.audio import Stereo
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.booth import Marker
+
+# Longer than a trial, and than the few seconds at which listeners readily hear a noise repeat.
+_LOOP_S = 12
+_CHANNELS = {"both": (0, 1), "left": (0,), "right": (1,)}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TrialSound:
+    pressure_pa: Stereo
+    markers: tuple[Marker, ...]
+    answer_from: int  # The sample at which the last interval begins.
+
+
+def render(
+    setup: Setup, *, value: float | None, target: int, rate_hz: int, rng: Generator
+) -> TrialSound:
+    """One trial, with the value in interval `target`. With no value, every one is a standard."""
+    if target not in setup.targets:
+        choices = ", ".join(map(str, setup.targets))
+        raise InvalidError(f"interval {target} cannot hold the target; choose from {choices}")
+    if value is not None and not math.isfinite(value):
+        raise InvalidError(f"the value must be a finite number, not {value}")
+    with blamed_on(origin(setup)):
+        interval = interval_maker(setup, rate_hz, rng)
+        sounds = [
+            interval(value, value is not None and number == target, rng)
+            for number in range(1, setup.intervals + 1)
+        ]
+        if setup.rove_db:
+            sounds = [each.louder(db=setup.rove_db * rng.uniform(-0.5, 0.5)) for each in sounds]
+        return _in_a_row(sounds, setup, rate_hz)
+
+
+def background(setup: Setup, *, rate_hz: int, rng: Generator) -> Stereo | None:
+    """The continuous masker, if one is set: one period of a noise, so it loops with no seam."""
+    if setup.masker == "none":
+        return None
+    coloured = stimuli.band_noise if setup.masker == "white" else stimuli.pink_noise
+    with blamed_on(setup.file or "the masker"):
+        noise = coloured(
+            low_hz=setup.masker_low_hz,
+            high_hz=setup.masker_high_hz,
+            duration_ms=fast_length(_LOOP_S * rate_hz) / rate_hz * 1000,
+            level_db_spl=setup.masker_level,
+            rate_hz=rate_hz,
+            rng=rng,
+        )
+    ear = setup.parameters["ear"]
+    sides = {"same": ear, "other": "left" if ear == "right" else "right"}
+    loop = np.zeros((len(noise.pressure_pa), 2), np.float32)
+    for channel in _CHANNELS[sides.get(setup.masker_ear, setup.masker_ear)]:
+        loop[:, channel] = noise.pressure_pa
+    return loop
+
+
+def origin(setup: Setup) -> str:
+    """What a fault in its sounds is named with."""
+    return setup.code or setup.file or setup.experiment
+
+
+def interval_maker(
+    setup: Setup, rate_hz: int, rng: Generator
+) -> Callable[[float | None, bool, Generator], Sound]:
+    """A function from (value, is it the target, rng) to an interval of one trial."""
+    experiment = experiment_of(setup)
+    parameters = _arguments(experiment, setup, rate_hz)
+    trial_seed = int(rng.integers(2**63))
+
+    def interval(value: float | None, is_target: bool, rng: Generator) -> Sound:
+        if not is_target and "is_target" not in experiment.provided:
+            value = experiment.standard
+        offered: dict[str, object] = {"rate_hz": rate_hz, "rng": rng, "is_target": is_target}
+        if "trial_rng" in experiment.provided:
+            offered["trial_rng"] = default_rng(trial_seed)
+        provided = {key: offered[key] for key in experiment.provided}
+        value = setup.procedure.low if value is None else value
+        sound = experiment.sound(float(value), **provided, **parameters)
+        if fault := _fault(sound, setup, rate_hz):
+            raise InvalidError(f"{_definition(experiment, setup)}for the value {value:g}, {fault}")
+        return sound
+
+    return interval
+
+
+def _arguments(experiment: Experiment, setup: Setup, rate_hz: int) -> dict[str, Any]:
+    # The store's JSON forgets types such as tuples; this brings them back.
+    typed = msgspec.convert(setup.parameters, experiment.form)
+    arguments = {key: getattr(typed, key) for key in experiment.types}
+    for key, several in experiment.wav_parameters.items():
+        paths = arguments[key] if several else [arguments[key]]
+        recordings = Recordings(paths, setup.sha256, rate_hz)
+        arguments[key] = recordings if several else recordings[0]
+    return arguments
+
+
+def _definition(experiment: Experiment, setup: Setup) -> str:
+    if not setup.code or not inspect.isfunction(experiment.sound):
+        return ""
+    return f"{setup.code}, line {experiment.sound.__code__.co_firstlineno}: "
+
+
+def _fault(sound: object, setup: Setup, rate_hz: int) -> str | None:
+    if not isinstance(sound, Sound):
+        return (
+            f"the function returned {type(sound).__name__}, not a Sound; "
+            "an array becomes one with stimuli.Sound(pascals, rate_hz=rate_hz)"
+        )
+    if sound.rate_hz != rate_hz:
+        return f"the sound is at {sound.rate_hz} Hz, not the booth's {rate_hz} Hz; use rate_hz"
+    if not len(sound.pressure_pa):
+        return "the sound has no length; an absent sound is a silence as long as the others"
+    if not np.isfinite(sound.pressure_pa).all():
+        return "the sound holds NaN or infinity"
+    if setup.parameters["ear"] != "both" and not np.array_equal(*sound.ears):
+        return "the sound differs between the ears, so ear must be both"
+    return None
+
+
+def _in_a_row(sounds: list[Sound], setup: Setup, rate_hz: int) -> TrialSound:
+    lengths = [len(sound.pressure_pa) for sound in sounds]
+    between = sample_count(setup.isi_ms, rate_hz)
+    total = sum(lengths) + between * (len(sounds) - 1)
+    if total > MAX_DURATION_MS / 1000 * rate_hz:
+        raise InvalidError(
+            f"a trial would last {total / rate_hz:.1f} s; the limit is {MAX_DURATION_MS / 1000:g} s"
+        )
+    pressure_pa = np.zeros((total, 2), np.float32)
+    markers = []
+    start = 0
+    for number, (sound, length) in enumerate(zip(sounds, lengths, strict=True), start=1):
+        for channel in _CHANNELS[setup.parameters["ear"]]:
+            pressure_pa[start : start + length, channel] = sound.ears[channel]
+        # Every light is as long as the shortest sound, or it would show which is the longer.
+        markers.append(Marker(label=str(number), start=start, end=start + min(lengths)))
+        start += length + between
+    return TrialSound(
+        pressure_pa=pressure_pa, markers=tuple(markers), answer_from=markers[-1].start
+    )

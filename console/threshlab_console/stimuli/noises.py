@@ -1,0 +1,104 @@
+"""Gaussian noises, made in the frequency domain. Each sample has exactly the RMS level asked."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from threshlab_console.stimuli.sampling import fast_length
+from threshlab_console.stimuli.sound import Sound
+from threshlab_console.stimuli.units import check_frequency, sample_count
+from threshlab_protocol.errors import InvalidError
+
+# Fixed, so that a level means the same spectrum level at any sample rate.
+TOP_HZ = 20_000.0
+
+_MIN_BAND_HZ = 1.0
+# With fewer components than this a short, narrow band would be a chord with ill-placed edges.
+_MIN_COMPONENTS = 32
+
+
+def white_noise(*, duration_ms: float, level_db_spl: float, rate_hz: int, rng: Generator) -> Sound:
+    """Flat up to 20 kHz."""
+    return _noise([(0, TOP_HZ)], duration_ms, rate_hz, rng).at(level_db_spl=level_db_spl)
+
+
+def band_noise(
+    *,
+    low_hz: float,
+    high_hz: float,
+    duration_ms: float,
+    level_db_spl: float,
+    rate_hz: int,
+    rng: Generator,
+) -> Sound:
+    """Flat between two frequencies, with nothing outside them."""
+    return _noise([(low_hz, high_hz)], duration_ms, rate_hz, rng).at(level_db_spl=level_db_spl)
+
+
+def pink_noise(
+    *,
+    duration_ms: float,
+    level_db_spl: float,
+    rate_hz: int,
+    rng: Generator,
+    low_hz: float = 20,
+    high_hz: float = TOP_HZ,
+) -> Sound:
+    """Equal power in every octave."""
+    check_frequency(low_hz, rate_hz)
+    noise = _noise([(low_hz, high_hz)], duration_ms, rate_hz, rng, pink=True)
+    return noise.at(level_db_spl=level_db_spl)
+
+
+def notched_noise(
+    *,
+    notch_low_hz: float,
+    notch_high_hz: float,
+    duration_ms: float,
+    level_db_spl: float,
+    rate_hz: int,
+    rng: Generator,
+    low_hz: float = 0,
+    high_hz: float = TOP_HZ,
+) -> Sound:
+    """Flat from `low_hz` to `high_hz`, but for the notch. The level is that of what remains."""
+    if not notch_low_hz <= notch_high_hz:
+        raise InvalidError(f"a notch cannot run from {notch_low_hz:g} to {notch_high_hz:g} Hz")
+    bands = [(low_hz, notch_low_hz), (notch_high_hz, high_hz)]
+    return _noise(bands, duration_ms, rate_hz, rng).at(level_db_spl=level_db_spl)
+
+
+def _noise(
+    bands: Sequence[tuple[float, float]],
+    duration_ms: float,
+    rate_hz: int,
+    rng: Generator,
+    *,
+    pink: bool = False,
+) -> Sound:
+    """The start of a periodic noise: all of one period if its length is a `fast_length`."""
+    count = sample_count(duration_ms, rate_hz)
+    for low_hz, high_hz in bands:
+        if not 0 <= low_hz <= high_hz - _MIN_BAND_HZ:
+            raise InvalidError(
+                f"a band of noise cannot run from {low_hz:g} to {high_hz:g} Hz: "
+                f"its upper edge must be at least {_MIN_BAND_HZ:g} Hz above its lower"
+            )
+        check_frequency(high_hz, rate_hz)
+    narrowest_hz = min(high_hz - low_hz for low_hz, high_hz in bands)
+    period = fast_length(max(count, math.ceil(_MIN_COMPONENTS * rate_hz / narrowest_hz)))
+    spectrum = np.zeros(period // 2 + 1, np.complex64)
+    for low_hz, high_hz in bands:
+        first = max(math.ceil(low_hz * period / rate_hz), 1)
+        band = spectrum[first : math.floor(high_hz * period / rate_hz) + 1]
+        # Rayleigh magnitudes at uniform phases are Gaussian (Box & Muller 1958), and quicker
+        # to draw than normal deviates.
+        uniform = rng.random((2, len(band)), dtype=np.float32)
+        power, phases = -np.log(1 - uniform[0]), 2 * np.pi * uniform[1]
+        if pink:
+            power /= np.arange(first, first + len(band), dtype=np.float32)
+        magnitudes = np.sqrt(power)
+        band.real, band.imag = magnitudes * np.cos(phases), magnitudes * np.sin(phases)
+    return Sound(np.fft.irfft(spectrum, period)[:count], rate_hz=rate_hz, duration_ms=duration_ms)

@@ -1,0 +1,75 @@
+"""Arithmetic on samples. Every time here is in samples, and may fall between two."""
+
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Samples = NDArray[np.float32]
+
+# A sinc of 2 × 48 taps delays everything up to 20 kHz at 44.1 kHz with an error below -90 dB.
+_SINC_REACH = 48
+_KAISER_BETA = 11.0
+
+
+def sinusoids(cycles: ArrayLike, peaks: ArrayLike, phases_rad: ArrayLike, count: int) -> Samples:
+    """The sum of peak × sin(2π × cycles × n + phase), for n below `count`.
+
+    With n = row × width + column, sin(a + b) = sin a cos b + cos a sin b makes that a matrix
+    product, which takes about √count sines a component in place of `count`, and is as exact.
+    """
+    width = math.isqrt(count) + 1
+    within = np.outer(np.arange(width), 2 * np.pi * np.asarray(cycles))
+    across = within * width + np.asarray(phases_rad)
+    rows = np.hstack([np.sin(across) * peaks, np.cos(across) * peaks])
+    columns = np.hstack([np.cos(within), np.sin(within)])
+    wave: Samples = (rows @ columns.T).ravel()[:count].astype(np.float32)
+    return wave
+
+
+def edge(offsets: NDArray[np.floating], width: float) -> Samples:
+    """A raised-cosine rise from 0 to 1 that is at half amplitude at offset 0."""
+    if width <= 1:
+        # Too steep to sample: each sample takes the share of its period that is past the edge.
+        return np.clip(offsets + 0.5, 0, 1).astype(np.float32)
+    angles = (np.pi / width * offsets).astype(np.float32).clip(-np.pi / 2, np.pi / 2)
+    rise: Samples = 0.5 + 0.5 * np.sin(angles)
+    return rise
+
+
+def add_at(total: Samples, part: Samples, start: float) -> None:
+    """Add one channel to another, from `start` on."""
+    first = math.floor(start)
+    if start > first and len(part):
+        offsets = np.arange(1 - _SINC_REACH, _SINC_REACH + 1) - (start - first)
+        window = np.i0(_KAISER_BETA * np.sqrt(1 - (offsets / _SINC_REACH) ** 2))
+        taps = np.sinc(offsets) * window
+        part = np.convolve(part, (taps / taps.sum()).astype(np.float32))
+        first += 1 - _SINC_REACH
+    part = part[max(-first, 0) : len(total) - first]
+    first = max(first, 0)
+    total[first : first + len(part)] += part
+
+
+def fast_length(count: int) -> int:
+    """The least even length from `count` up that has only small factors, for a quick FFT."""
+    return min(odd << max((-(-count // odd) - 1).bit_length(), 1) for odd in _odd_factors())
+
+
+@cache
+def _odd_factors() -> list[int]:
+    return [3**threes * 5**fives for threes in range(3) for fives in range(4)]
+
+
+def resample(samples: Samples, from_hz: int, to_hz: int) -> Samples:
+    """The same waveform at another rate, less whatever the lower of the two cannot carry."""
+    if from_hz == to_hz:
+        return samples
+    common = math.gcd(from_hz, to_hz)
+    # Whole blocks keep the ratio exact, and the silence added keeps the end from wrapping round.
+    blocks = fast_length(math.ceil((len(samples) / from_hz + 0.1) * common))
+    before, after = blocks * from_hz // common, blocks * to_hz // common
+    spectrum = np.fft.rfft(samples, before, axis=0, norm="forward")[: min(before, after) // 2]
+    wave = np.fft.irfft(spectrum, after, axis=0, norm="forward")
+    return wave[: math.ceil(len(samples) * to_hz / from_hz)].astype(np.float32)

@@ -1,0 +1,190 @@
+"""A sound in pascals, what can be done to one, and how several are put together."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from threshlab_console.stimuli.sampling import Samples, add_at, edge, sinusoids
+from threshlab_console.stimuli.units import amplitude, check_frequency, in_samples, sample_count
+from threshlab_protocol.audio import db_spl
+from threshlab_protocol.errors import InvalidError
+
+
+class Sound:
+    """Pressure in pascals, of shape (samples,) or, left and right, (samples, 2).
+
+    A sound never changes: each method returns a new one. `duration_ms` is exact, so it may end
+    between two samples; ramps and the sounds that follow keep to it.
+    """
+
+    __slots__ = ("duration_ms", "pressure_pa", "rate_hz")
+
+    def __init__(
+        self, pressure_pa: ArrayLike, *, rate_hz: int, duration_ms: float | None = None
+    ) -> None:
+        samples = np.asarray(pressure_pa, dtype=np.float32).view()
+        if samples.ndim == 0 or samples.shape[1:] not in ((), (2,)):
+            raise InvalidError(f"a sound has shape (samples,) or (samples, 2), not {samples.shape}")
+        if duration_ms is None:
+            duration_ms = len(samples) / in_samples(1000, rate_hz) * 1000
+        if math.ceil(in_samples(duration_ms, rate_hz)) != len(samples):
+            raise InvalidError(f"{len(samples)} samples at {rate_hz} Hz are not {duration_ms:g} ms")
+        samples.flags.writeable = False
+        self.pressure_pa: Samples = samples
+        self.rate_hz = rate_hz
+        self.duration_ms = float(duration_ms)
+
+    def __repr__(self) -> str:
+        ears = "stereo" if self.is_stereo else "mono"
+        return f"<Sound: {self.duration_ms:g} ms, {self.level_db_spl:.1f} dB SPL, {ears}>"
+
+    def __add__(self, other: "Sound") -> "Sound":
+        return mix(self, other)
+
+    @property
+    def is_stereo(self) -> bool:
+        return self.pressure_pa.ndim == 2
+
+    @property
+    def ears(self) -> tuple[Samples, Samples]:
+        """What the left ear and the right ear get."""
+        samples = self.pressure_pa
+        return (samples[:, 0], samples[:, 1]) if self.is_stereo else (samples, samples)
+
+    @property
+    def level_db_spl(self) -> float:
+        """The RMS level of the whole sound, in the louder ear."""
+        energy = max(float(np.square(ear).sum()) for ear in self.ears[: self.pressure_pa.ndim])
+        return db_spl(math.sqrt(energy / max(len(self.pressure_pa), 1)))
+
+    def at(self, *, level_db_spl: float) -> "Sound":
+        """Scaled to an RMS level. Minus infinity gives silence of the same length."""
+        if level_db_spl == -math.inf or self.duration_ms == 0:
+            return self.louder(db=-math.inf)
+        now = self.level_db_spl
+        if now == -math.inf:
+            raise InvalidError(f"silence cannot be brought to {level_db_spl:g} dB SPL")
+        return self._with(self.pressure_pa * (amplitude(level_db_spl) / 10 ** (now / 20)))
+
+    def louder(self, *, db: float) -> "Sound":
+        return self._with(self.pressure_pa * amplitude(db))
+
+    def ramped(self, *, ramp_ms: float = 10) -> "Sound":
+        """With raised-cosine ramps inside its duration, shortened if the two would overlap."""
+        end = in_samples(self.duration_ms, self.rate_hz)
+        width = max(min(in_samples(ramp_ms, self.rate_hz), end / 2), 1)
+        samples = self.pressure_pa.copy()
+        if width > 1:
+            head = np.arange(math.ceil(width), dtype=float)
+            samples.T[..., : len(head)] *= edge(head - width / 2, width)
+        first = max(math.floor(end - width), 0)
+        samples.T[..., first:] *= edge(end - width / 2 - np.arange(first, len(samples)), width)
+        return self._with(samples)
+
+    def with_gap(
+        self, *, gap_ms: float, edge_ms: float = 0.5, centre_ms: float | None = None
+    ) -> "Sound":
+        """With a gap cut out, by default in the middle. The sound's length is unchanged.
+
+        The gap is measured between half-amplitude points; its edges are never longer than it is.
+        """
+        gap = in_samples(gap_ms, self.rate_hz)
+        width = min(in_samples(edge_ms, self.rate_hz), gap)
+        centre = in_samples(self.duration_ms / 2 if centre_ms is None else centre_ms, self.rate_hz)
+        first, last = math.floor(centre - (gap + width) / 2), math.ceil(centre + (gap + width) / 2)
+        if first <= 0 or last >= len(self.pressure_pa):
+            raise InvalidError(f"a gap of {gap_ms:g} ms does not fit in {self.duration_ms:g} ms")
+        offsets = np.arange(first, last + 1) - centre
+        samples = self.pressure_pa.copy()
+        cut = edge(offsets + gap / 2, width) - edge(offsets - gap / 2, width)
+        samples.T[..., first : last + 1] *= 1 - cut
+        return self._with(samples)
+
+    def modulated(self, *, modulation_hz: float, depth: float, phase_rad: float = 0) -> "Sound":
+        """Times 1 + depth × sin(2π f t + phase), scaled so that its long-term power is kept."""
+        check_frequency(modulation_hz, self.rate_hz)
+        if not 0 <= depth <= 1:
+            raise InvalidError(f"a modulation depth must be 0 to 1 (at most 0 dB), not {depth:g}")
+        swing = sinusoids(modulation_hz / self.rate_hz, depth, phase_rad, len(self.pressure_pa))
+        return self._with((self.pressure_pa.T * ((1 + swing) / math.sqrt(1 + depth**2 / 2))).T)
+
+    def delayed(self, *, delay_ms: float) -> "Sound":
+        """After a silence, which need not be a whole number of samples."""
+        return _placed([self], [delay_ms])
+
+    def excerpt(self, *, start_ms: float, duration_ms: float) -> "Sound":
+        """A part of it, from the sample at or just before `start_ms`."""
+        first = math.floor(in_samples(start_ms, self.rate_hz))
+        last = first + sample_count(duration_ms, self.rate_hz)
+        if last > len(self.pressure_pa):
+            raise InvalidError(
+                f"a sound of {self.duration_ms:g} ms has no {duration_ms:g} ms from {start_ms:g} ms"
+            )
+        return Sound(self.pressure_pa[first:last], rate_hz=self.rate_hz, duration_ms=duration_ms)
+
+    def with_itd(self, *, itd_us: float) -> "Sound":
+        """With the whole waveform later in one ear. A positive difference favours the left."""
+        left, right = (self._with(ear) for ear in self.ears)
+        return stereo(
+            left=left.delayed(delay_ms=max(-itd_us, 0) / 1000),
+            right=right.delayed(delay_ms=max(itd_us, 0) / 1000),
+        )
+
+    def with_ild(self, *, ild_db: float) -> "Sound":
+        """With half the difference added to the left ear and half taken from the right."""
+        left, right = (self._with(ear) for ear in self.ears)
+        return stereo(left=left.louder(db=ild_db / 2), right=right.louder(db=-ild_db / 2))
+
+    def _with(self, pressure_pa: ArrayLike) -> "Sound":
+        return Sound(pressure_pa, rate_hz=self.rate_hz, duration_ms=self.duration_ms)
+
+
+def silence(*, duration_ms: float, rate_hz: int) -> Sound:
+    samples = np.zeros(sample_count(duration_ms, rate_hz), np.float32)
+    return Sound(samples, rate_hz=rate_hz, duration_ms=duration_ms)
+
+
+def mix(*sounds: Sound) -> Sound:
+    """The sounds together, all starting at once. `a + b` is the same."""
+    return _placed(sounds, [0.0] * len(sounds))
+
+
+def sequence(*sounds: Sound, gap_ms: float = 0) -> Sound:
+    """One after another, with `gap_ms` of silence between them."""
+    onsets_ms = accumulate((sound.duration_ms + gap_ms for sound in sounds[:-1]), initial=0.0)
+    return _placed(sounds, list(onsets_ms))
+
+
+def stereo(*, left: Sound, right: Sound) -> Sound:
+    """A sound for each ear. The shorter is followed by silence."""
+    if left.is_stereo or right.is_stereo:
+        raise InvalidError("each ear takes a sound of one channel")
+    rate_hz, duration_ms = _common_rate([left, right]), max(left.duration_ms, right.duration_ms)
+    samples = np.zeros((sample_count(duration_ms, rate_hz), 2), np.float32)
+    samples[: len(left.pressure_pa), 0] = left.pressure_pa
+    samples[: len(right.pressure_pa), 1] = right.pressure_pa
+    return Sound(samples, rate_hz=rate_hz, duration_ms=duration_ms)
+
+
+def _placed(sounds: Sequence[Sound], onsets_ms: Sequence[float]) -> Sound:
+    rate_hz = _common_rate(sounds)
+    timed = list(zip(sounds, onsets_ms, strict=True))
+    duration_ms = max(onset_ms + sound.duration_ms for sound, onset_ms in timed)
+    channels = max(sound.pressure_pa.ndim for sound in sounds)
+    total = np.zeros((channels, sample_count(duration_ms, rate_hz)), np.float32)
+    for sound, onset_ms in timed:
+        for channel, ear in zip(total, sound.ears, strict=False):
+            add_at(channel, ear, in_samples(onset_ms, rate_hz))
+    return Sound(total.T if channels == 2 else total[0], rate_hz=rate_hz, duration_ms=duration_ms)
+
+
+def _common_rate(sounds: Sequence[Sound]) -> int:
+    if not sounds or not all(isinstance(sound, Sound) for sound in sounds):
+        raise InvalidError("give one or more sounds, each as an argument of its own")
+    rates = sorted({sound.rate_hz for sound in sounds})
+    if len(rates) > 1:
+        raise InvalidError(f"sounds at {rates[0]} and {rates[1]} Hz cannot be put together")
+    return rates[0]
