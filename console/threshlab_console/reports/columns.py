@@ -1,0 +1,121 @@
+"""The columns of each exported table, in order, and the data dictionary that explains them."""
+
+from collections.abc import Iterator
+
+_MEASURE = "experiment condition ear frequency method task scale p_target unit"
+_BLOCK = f"subject session booth simulated calibrated block track {_MEASURE} status excluded flags"
+
+PER_TRIAL = (
+    "trial value catch response target key answered_by response_time_s"
+    " estimate estimate_low estimate_high false_alarm_rate time"
+)
+
+TABLES = {
+    name: tuple(columns.split())
+    for name, columns in {
+        "trials.csv": f"{_BLOCK} {PER_TRIAL}",
+        "thresholds.csv": f"{_BLOCK} trials threshold low high slope false_alarm_rate"
+        " excluded_threshold exclusion_reason step",
+        "conditions.csv": f"subject simulated calibrated {_MEASURE} threshold low high flags"
+        " slope false_alarm_rate d_prime spread blocks trials sessions",
+        "pure_tone_averages.csv": "subject session booth simulated block ear average"
+        " frequencies unit level above flags",
+        "sessions.csv": "subject session simulated calibrated sex age started title state reason"
+        " booth device rate_hz headphones calibration calibration_date seed version",
+    }.items()
+}
+PERSONAL = ("name", "subject_note", "notes")  # Of sessions.csv, and only when they are asked for.
+
+_OF_TRACK = "see the column unit"
+
+# A column's unit and its meaning. One that means something else in one table is under both names.
+_MEANINGS: dict[str | tuple[str, str], tuple[str, str]] = {
+    "subject": ("", "The subject's id"),
+    "session": ("", "The session's number in the data folder"),
+    "booth": ("", "The booth's name"),
+    "simulated": ("1/0", "1 if no person listened: a simulated listener, or a virtual booth"),
+    "calibrated": (
+        "1/0",
+        "0 if the booth was uncalibrated: its levels are dB FS, and a level marked nominal in"
+        " condition is dB FS + 100, never dB SPL. Empty for imported data",
+    ),
+    "block": ("", "The block's number in its session, from 1"),
+    "track": ("", "The track's number in its block; above 1 if interleaved, or in an audiogram"),
+    "experiment": ("", "The experiment's name"),
+    "condition": ("", "The settings that differ from the experiment's built-in ones"),
+    "ear": ("", "both, left or right"),
+    "frequency": ("Hz", "The experiment's frequency setting, where it has one"),
+    "method": ("", "How values were chosen and the threshold was found"),
+    "task": ("", "yes-no, or a forced choice among n intervals such as 3afc"),
+    "scale": ("", "linear or log. Values are never logarithms; on a log scale, average their logs"),
+    "p_target": ("proportion", "The share of correct or yes answers that defines the threshold"),
+    "unit": ("", "The unit of this row's values and thresholds"),
+    "status": (
+        "",
+        "finished for a test block that counts; otherwise practice, training, check, unfinished,"
+        " skipped, repeated (it was run again), or excluded (by the experimenter)",
+    ),
+    "excluded": ("1/0", "1 for every status but finished. Analyse the rows that have 0"),
+    "flags": ("", "Reasons to distrust the threshold, or why there is none, separated by spaces"),
+    "trial": ("", "The trial's number in its block, from 1, counted across its tracks"),
+    "value": (_OF_TRACK, "What was presented. Empty for a silent catch trial"),
+    "catch": ("1/0", "1 for a catch trial, where yes is a false alarm"),
+    "response": ("1/0", "1 for correct, or in yes/no for yes"),
+    "target": ("", "The interval that held the target, from 1. Always 1 in yes/no"),
+    "key": ("", "The key that was pressed"),
+    "answered_by": ("", "subject, experimenter or simulated"),
+    "response_time_s": ("s", "From the onset of the trial's sound to the key"),
+    "estimate": (_OF_TRACK, "The threshold after this trial. Empty if the track found none"),
+    "estimate_low": (_OF_TRACK, "The lower end of that estimate's 95% interval"),
+    "estimate_high": (_OF_TRACK, "The upper end of that estimate's 95% interval"),
+    "false_alarm_rate": ("proportion", "In yes/no, the estimated rate of yes to no signal"),
+    "time": ("ISO 8601", "When the trial was sent to the booth, in local time"),
+    "trials": ("", "How many scored trials there are, catch trials included"),
+    "threshold": (_OF_TRACK, "Empty if the block is excluded, or a flag says that there is none"),
+    ("conditions.csv", "threshold"): (
+        _OF_TRACK,
+        "From the subject's finished blocks of this condition together. Empty if a flag says that"
+        " there is none",
+    ),
+    "low": (
+        _OF_TRACK,
+        "The lower end of the 95% interval; with the flag no-response, the level that the"
+        " threshold lies above",
+    ),
+    "high": (_OF_TRACK, "The upper end of the 95% interval"),
+    "slope": ("per unit, or per log10 unit on a log scale", "Where the method estimates one"),
+    "excluded_threshold": (_OF_TRACK, "The last estimate of a block that does not count"),
+    "exclusion_reason": ("", "What the experimenter gave as the reason for excluding the block"),
+    "step": ("", "The step of the plan that the block belongs to"),
+    "d_prime": ("", "In yes/no, the sensitivity d′ at the threshold"),
+    "spread": ("unit, or log10 units on a log scale", "The SD of the blocks' own thresholds"),
+    "blocks": ("", "How many finished blocks there are"),
+    "sessions": ("", "The numbers of their sessions, separated by spaces"),
+    "average": ("", "PTA3, PTA4 or HFPTA, of one finished audiogram"),
+    "frequencies": ("Hz", "Those that are averaged, separated by spaces"),
+    "level": ("dB HL", "The mean of their thresholds. Empty if one of them had no response"),
+    "above": ("dB HL", "With no response at some frequency, the level that the mean lies above"),
+    "sex": ("", "As it was entered"),
+    "age": ("years", "At this session"),
+    "started": ("ISO 8601", "When the session began, in local time. Empty for imported data"),
+    "title": ("", "The experiment or the plan"),
+    "state": ("", "done, stopped, screened-out, or open if it is running or was interrupted"),
+    "reason": ("", "Why the subject was screened out"),
+    "device": ("", "The sound card"),
+    "rate_hz": ("Hz", "The sample rate"),
+    "headphones": ("", "As the calibration names them"),
+    "calibration": ("", "The calibration's id, which changes whenever what reaches the ear would"),
+    "calibration_date": ("", "When the booth was calibrated"),
+    "seed": ("", "Everything random in the session derives from it"),
+    "version": ("", "The version of threshlab that ran the session"),
+    "name": ("", "The subject's name"),
+    "subject_note": ("", "The note on the subject"),
+    "notes": ("", "The notes on the session, one a line"),
+}
+
+
+def dictionary(tables: dict[str, tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    yield "file", "column", "unit", "meaning"
+    for table, columns in tables.items():
+        for column in columns:
+            yield table, column, *_MEANINGS.get((table, column), _MEANINGS[column])

@@ -1,0 +1,220 @@
+"""Tidy CSV: by trial, by block, by subject and condition, and by session."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from threshlab_console.audiogram import pure_tone_averages
+from threshlab_console.audiogram.stored import collect
+from threshlab_console.reports import columns, facts
+from threshlab_console.reports.cells import joined, numeral
+from threshlab_console.reports.facts import count
+from threshlab_console.reports.files import Staging, Written
+from threshlab_console.reports.selection import EVERYTHING, Selection, Visits
+from threshlab_console.session.pooling import Engine, Member, groups
+from threshlab_console.store import SessionRow, Store, Subject
+from threshlab_console.store.reading import scored_columns, snapshot
+from threshlab_protocol.messages.engine import Estimate
+
+Cells = dict[str, object]
+
+_STORED_PER_TRIAL = (
+    "trial, value, catch, response, ifnull(target, ''), ifnull(key, ''), ifnull(answered_by, ''),"
+    " response_time_s, threshold, low, high, false_alarm_rate, ifnull(at, '')"
+)
+_PER_TRACK = columns.TABLES["trials.csv"][: -len(columns.PER_TRIAL.split())]
+
+
+def export_csv(
+    store: Store,
+    folder: Path,
+    *,
+    engine: Engine,
+    selection: Selection = EVERYTHING,
+    names: bool = False,
+    overwrite: bool = False,
+) -> Written:
+    """`names` adds subjects' names and notes. It holds one subject's blocks in memory at a time."""
+    tables = dict(columns.TABLES)
+    tables["sessions.csv"] += columns.PERSONAL if names else ()
+    with Staging(folder, overwrite=overwrite) as staging, ExitStack() as stack, snapshot(store):
+        files = {name: stack.enter_context(staging.open(name)) for name in tables}
+        with staging.open("dictionary.csv") as file:
+            file.writelines(f"{joined(row)}\n" for row in columns.dictionary(tables))
+        export = _Export(store, engine, tables, files)
+        for visits in selection.walk(store):
+            export.add(visits)
+    return Written(staging.paths, tuple(export.remarks()))
+
+
+class _Export:
+    def __init__(
+        self,
+        store: Store,
+        engine: Engine,
+        tables: Mapping[str, tuple[str, ...]],
+        files: Mapping[str, TextIO],
+    ) -> None:
+        self._store = store
+        self._engine = engine
+        self._tables = tables
+        self._files = files
+        self._totals: Counter[str] = Counter()
+        for name, header in tables.items():
+            files[name].write(f"{joined(header)}\n")
+
+    def add(self, visits: Visits) -> None:
+        for session in visits.sessions:
+            self._session(visits.subject, session)
+        trials = {}
+        for member in visits.members:
+            cells = _about_track(member)
+            trials[id(member)] = self._trials(member, cells)
+            self._write("thresholds.csv", cells | _outcome(member) | {"trials": trials[id(member)]})
+            if member.track.number == 1:
+                self._totals.update(block=1, excluded=int(not member.block.counts))
+                self._averages(member, cells)
+        for group in groups(visits.members):
+            self._condition(group, trials=sum(trials[id(each)] for each in group))
+        self._totals.update(subject=1, trial=sum(trials.values()))
+
+    def remarks(self) -> Iterable[str]:
+        totals = self._totals
+        nouns = ("subject", "session", "block", "trial")
+        yield ", ".join(count(totals[noun], noun) for noun in nouns) + "."
+        if totals["excluded"]:
+            yield (
+                f"Not counted: {count(totals['excluded'], 'block')}, whose rows have"
+                " excluded = 1 and no threshold."
+            )
+        if totals["simulated"]:
+            yield (
+                f"Simulated: {count(totals['simulated'], 'session')}, whose rows have"
+                " simulated = 1."
+            )
+
+    def _write(self, table: str, cells: Cells) -> None:
+        self._files[table].write(f"{joined(map(cells.get, self._tables[table]))}\n")
+
+    def _trials(self, member: Member, cells: Cells) -> int:
+        track = member.track
+        rows = scored_columns(self._store, track, _STORED_PER_TRIAL)
+        # Most of a line is the same through the track, and the rest holds no text of a user's.
+        head = joined(map(cells.get, _PER_TRACK))
+        shown, has_number = track.shown, track.result.threshold is not None
+        lines = []
+        for trial, value, catch, response, target, key, by, time_s, *running, alarms, at in rows:
+            estimate = ",".join([numeral(shown(each)) for each in running]) if has_number else ",,"
+            lines.append(
+                f"{head},{trial},{numeral(shown(value))},{catch},{response},{target},{key},{by},"
+                f"{numeral(time_s)},{estimate},{numeral(alarms)},{at}\n"
+            )
+        self._files["trials.csv"].write("".join(lines))
+        return len(rows)
+
+    def _condition(self, group: list[Member], *, trials: int) -> None:
+        pooled = facts.pooled(group, self._store, self._engine)
+        methods = dict.fromkeys(facts.design(each).method or "" for each in group)
+        least_sure = next(filter(facts.is_uncalibrated, group), group[-1])
+        cells = _about_track(least_sure) | _numbers(pooled.estimate)
+        cells |= {
+            "method": " ".join(methods),
+            "flags": " ".join(pooled.estimate.flags),
+            "p_target": pooled.estimate.p_target or cells["p_target"],
+            "d_prime": pooled.d_prime,
+            "spread": pooled.spread,
+            "blocks": len(group),
+            "trials": trials,
+            "sessions": " ".join(dict.fromkeys(str(each.session.id) for each in group)),
+        }
+        self._write("conditions.csv", cells)
+
+    def _averages(self, member: Member, cells: Cells) -> None:
+        if member.block.kind != "audiogram" or not member.block.counts:
+            return
+        for average in pure_tone_averages(collect([member.block])[0]):
+            own = {
+                "ear": average.ear,
+                "average": average.name,
+                "frequencies": " ".join(map(str, average.frequencies)),
+                "above" if average.at_least else "level": average.level_db_hl,
+                "flags": " ".join(average.flags),
+            }
+            self._write("pure_tone_averages.csv", cells | own)
+
+    def _session(self, subject: Subject, session: SessionRow) -> None:
+        self._totals.update(session=1, simulated=int(session.simulated))
+        cells = _about_session(session) | {
+            "sex": subject.sex,
+            "age": session.age,
+            "title": session.title,
+            "state": session.state,
+            "reason": session.reason,
+            "name": subject.name,
+            "subject_note": subject.note,
+            "notes": "\n".join(note.text for note in self._store.notes(session.id)),
+        }
+        if session.source is None:
+            cells |= {"started": session.started, "seed": session.seed, "version": session.version}
+        if booth := session.booth_info:
+            cells |= {"device": booth.device, "rate_hz": booth.rate_hz}
+            if calibration := booth.calibration:
+                cells |= {
+                    "headphones": calibration.headphones,
+                    "calibration": calibration.id,
+                    "calibration_date": calibration.date,
+                }
+        self._write("sessions.csv", cells)
+
+
+def _about_session(session: SessionRow) -> Cells:
+    return {
+        "subject": session.subject,
+        "session": session.id,
+        "booth": session.booth_name,
+        "simulated": session.simulated,
+        "calibrated": session.calibrated if session.booth_info else None,
+    }
+
+
+def _about_track(member: Member) -> Cells:
+    block, track = member.block, member.track
+    parameters = track.setup.parameters if track.setup else {}
+    frequency = parameters.get("frequency")
+    return {
+        **_about_session(member.session),
+        **facts.design(member)._asdict(),
+        "block": block.number,
+        "track": track.number,
+        "step": block.step,
+        "experiment": track.experiment,
+        "condition": facts.condition(member),
+        "ear": parameters.get("ear"),
+        "frequency": frequency if isinstance(frequency, int | float) else None,
+        "unit": track.unit,
+        "status": facts.status(block),
+        "excluded": not block.counts,
+        "flags": " ".join(track.result.flags),
+    }
+
+
+def _outcome(member: Member) -> Cells:
+    """A block that does not count has its number in another column, where no mean takes it in."""
+    if member.block.counts:
+        return _numbers(member.track.result)
+    return {
+        "excluded_threshold": member.track.result.threshold,
+        "exclusion_reason": member.block.excluded,
+    }
+
+
+def _numbers(estimate: Estimate) -> Cells:
+    return {
+        "threshold": estimate.threshold,
+        "low": estimate.low,
+        "high": estimate.high,
+        "slope": estimate.slope,
+        "false_alarm_rate": estimate.false_alarm_rate,
+    }

@@ -1,0 +1,27 @@
+"""Reading much of the data: one unchanging view of it, a subject and a track at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from threshlab_console.store.records import TrackRow
+from threshlab_console.store.store import Store
+
+
+@contextmanager
+def snapshot(store: Store) -> Iterator[None]:
+    """The data as it is now, whatever sessions add meanwhile. It keeps none of them waiting."""
+    store.scalar("BEGIN")
+    try:
+        yield
+    finally:
+        store.connection.rollback()
+
+
+def scored_columns(store: Store, track: TrackRow, columns: str) -> list[Any]:
+    """Some columns of a track's scored trials, in order: far quicker than whole `Attempt`s."""
+    sql = (
+        f"SELECT {columns} FROM attempts"
+        " WHERE block = ? AND track = ? AND status = 'scored' ORDER BY trial"
+    )
+    return list(store.query(sql, [track.block, track.number]))
