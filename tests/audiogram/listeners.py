@@ -66,3 +66,28 @@ def rising(rng):
 
 def steep(rng):
     return np.tile(np.clip(rng.uniform(35, 60) * (OCTAVES - rng.uniform(0.5, 2.5)), 0, 80), 2)
+
+
+def cookie_bite(rng):
+    return np.tile(rng.uniform(40, 60) * np.exp(-((OCTAVES - 1.8) ** 2)), 2)
+
+
+def one_sided_low_loss(rng):
+    return _one_ear(rng.uniform(30, 55) * (OCTAVES < 1.5), rng)
+
+
+def three_notches(rng):
+    return rng.permutation([*rng.uniform(25, 55, 3), *np.zeros(11)])
+
+
+def one_spared_frequency(rng):
+    return rng.uniform(45, 65) * (1 - np.eye(14)[rng.integers(14)])
+
+
+def jagged(rng):
+    return rng.uniform(0, 60, 14)
+
+
+def with_loss(audiogram, shape, rng):
+    """Short of the default ceiling, so that every threshold can be measured."""
+    return np.minimum(audiogram + shape(rng), 100)

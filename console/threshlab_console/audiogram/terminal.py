@@ -65,12 +65,7 @@ class AudiogramChart:
 
 class _Canvas:
     def __init__(self, width: int, rows: int, frequencies: list[int], top: int, bottom: int):
-        # A row is a round number of dB, so that the labels fall on rows.
-        self._db_a_row = next(
-            step for step in (2, 2.5, 10 / 3, 5, 10, 20, 40, 80) if (bottom - top) / step < rows
-        )
-        self._top = top
-        rows = min(rows, int((130 - top) / self._db_a_row) + 1)
+        self._top, self._db_a_row = top, (bottom - top) / (rows - 1)
         self._cells: list[list[Cell]] = [[(" ", "")] * width for _ in range(rows + 1)]
         octaves = [math.log2(hz / frequencies[0]) for hz in frequencies]
         room = width - _MARGIN - 7
@@ -78,17 +73,16 @@ class _Canvas:
             hz: _MARGIN + 3 + round(room * (octave / octaves[-1] if octaves[-1] else 0.5))
             for hz, octave in zip(frequencies, octaves, strict=True)
         }
-        self._draw_axes(rows)
+        self._draw_axes(rows, top, bottom)
 
-    def _draw_axes(self, rows: int) -> None:
+    def _draw_axes(self, rows: int, top: int, bottom: int) -> None:
         for row in range(rows):
-            level = round(self._top + row * self._db_a_row, 3)
-            if level % 10 == 0:
-                self._put(row, 0, f"{level:4.0f}┤", "dim")
-                for column in self._columns.values():
-                    self._put(row, column, "·", _GRID)
-            else:
-                self._put(row, 0, "    │", "dim")
+            self._put(row, 0, "    │", "dim")
+        step = 10 * math.ceil(2 * self._db_a_row / 10)
+        for level in range(step * math.ceil(top / step), bottom + 1, step):
+            self._put(self._row(level), 0, f"{level:4}┤", "dim")
+            for column in self._columns.values():
+                self._put(self._row(level), column, "·", _GRID)
         free_from = 0
         for hz, column in self._columns.items():
             label = frequency_label(hz)

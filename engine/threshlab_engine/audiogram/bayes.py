@@ -25,10 +25,11 @@ _FIRST_LEVEL_DB_HL = 40.0
 # One press could be a false alarm, and would hide a loss.
 _CONFIRMATIONS = 2
 _NEAR_DB = 12.0
-# A threshold gets a number only if it is this unlikely to lie above the ceiling.
+# Tones at the ceiling go on until the chance that the threshold lies above it leaves this range.
+_UNDECIDED = (0.002, 0.97)
+# If they run out first, the threshold gets a number only when that chance is under the doubt.
+_MAX_TONES_AT_CEILING = 24
 _DOUBT = 0.025
-_SURELY_ABOVE = 0.9
-_MAX_TONES_AT_CEILING = 16
 
 
 def findings(
@@ -88,7 +89,8 @@ class _Threshold:
         self._answers, self._mean, self._low, self._high = answers, mean, low, high
         self._ceiling, self._p_above_ceiling = ceiling, p_above_ceiling
         self._at_ceiling = [heard for level, heard in answers if level >= ceiling]
-        self._beyond = p_above_ceiling > _DOUBT
+        self._exhausted = len(self._at_ceiling) >= _MAX_TONES_AT_CEILING
+        self._beyond = p_above_ceiling > (_DOUBT if self._exhausted else _UNDECIDED[0])
         self._precise = sd <= precision or high < LOWEST_DB_HL + precision
         # Near threshold, each tone adds about 1/25 per dB² to the precision.
         self._shortfall = 25 * (precision**-2 - sd**-2)
@@ -98,8 +100,8 @@ class _Threshold:
         """Zero once this threshold is settled, and until then a guess."""
         if self._beyond:
             missed = self._at_ceiling.count(False)
-            sure = self._p_above_ceiling > _SURELY_ABOVE and missed >= _CONFIRMATIONS
-            if sure or len(self._at_ceiling) >= _MAX_TONES_AT_CEILING:
+            sure = self._p_above_ceiling > _UNDECIDED[1] and missed >= _CONFIRMATIONS
+            if sure or self._exhausted:
                 return 0
             return max(2, 5 - len(self._answers))
         near = max(self._mean, LOWEST_DB_HL) + _NEAR_DB

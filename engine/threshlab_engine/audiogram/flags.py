@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from threshlab_protocol.messages.audiogram import LOWEST_DB_HL, AudiogramTrial, Place
+from threshlab_protocol.messages.audiogram import (
+    CROSS_HEARING_DB,
+    LOWEST_DB_HL,
+    AudiogramTrial,
+    Place,
+)
 from threshlab_protocol.messages.engine import Estimate
 
-# The least that the skull takes from a sound on its way to the other ear, under supra-aural
-# earphones.
-CROSS_HEARING_DB = 40.0
 _FALSE_ALARM_LIMIT = 0.2
 
 UNTESTED = Estimate(
@@ -48,7 +50,7 @@ def with_cross_hearing(places: Sequence[Place], estimates: Sequence[Estimate]) -
             if apart + math.hypot(_sd(estimate), _sd(other)) >= CROSS_HEARING_DB:
                 message = (
                     f"The other ear is {apart:.0f} dB better and may be the one that hears: "
-                    f"test the {ear} ear again with noise in the other."
+                    f"test the {ear} ear again with masking noise in the other."
                 )
                 estimate = flagged(estimate, "cross-hearing", message)
         checked.append(estimate)

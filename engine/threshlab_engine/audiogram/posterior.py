@@ -22,8 +22,8 @@ GRID = np.arange(-30.0, 140.0, STEP_DB)
 
 _SLOPES = {0.28: 0.3, 0.5: 0.4, 0.9: 0.3}  # Logistic, per dB, with their prior shares.
 _ERRORS = {(0.025, 0.025): 0.93, (0.12, 0.03): 0.03, (0.35, 0.05): 0.01, (0.03, 0.15): 0.03}
-_DEPARTURE_SHARE = 0.01
-_SWEEPS = 3
+_DEPARTURE_SHARE = 0.025
+_SWEEPS = 4
 _DAMPING = 0.8
 
 

@@ -15,19 +15,24 @@ EARS: tuple[Ear, ...] = ("right", "left")
 FREQUENCIES = (125, 250, 500, 750, 1000, 1500, 2000, 3000, 4000, 6000, 8000)
 DEFAULT_FREQUENCIES = (500, 1000, 2000, 3000, 4000, 6000, 8000)
 DEFAULT_CEILING_DB_HL = 110.0
+DEFAULT_PRECISION_DB = 3.5
 LOWEST_DB_HL = -20.0
 HIGHEST_DB_HL = 120.0
 MAX_TONES = 2000
 MAX_CATCH_RATE = 0.5
+CROSS_HEARING_DB = 40.0
+"""The least that a tone from supra-aural earphones loses on its way through the skull."""
 
 
 class AudiogramProcedure(Record, frozen=True, kw_only=True):
+    """Its `places` are every frequency of the first ear, then every frequency of the second."""
+
     method: AudiogramMethod = "bayes"
     frequencies: tuple[int, ...] = DEFAULT_FREQUENCIES
     ears: tuple[Ear, ...] = EARS
     ceilings: tuple[float, ...] = ()  # One for each of `places`; none means 110 dB HL for all.
     catch_rate: float = 0.0  # The share of trials that are silent.
-    precision: float = 3.4  # `bayes` goes on until no threshold's posterior SD is above this.
+    precision: float = DEFAULT_PRECISION_DB  # `bayes` stops once no posterior SD is above this.
     min_tones: int = 0  # Of `bayes`. Silent trials count towards neither limit.
     max_tones: int | None = None  # None is 30 for each threshold.
     seed: int = 0
@@ -50,7 +55,6 @@ class AudiogramProcedure(Record, frozen=True, kw_only=True):
 
     @property
     def places(self) -> tuple[Place, ...]:
-        """Every frequency of the first ear, then of the second."""
         return tuple((ear, frequency) for ear in self.ears for frequency in self.frequencies)
 
     @property
@@ -80,6 +84,8 @@ class AudiogramTrial(Record, frozen=True, array_like=True):
 
 
 class AudiogramRequest(Message, frozen=True, kw_only=True):
+    """The whole audiogram so far. Answered with an `AudiogramStep`."""
+
     procedure: AudiogramProcedure
     history: tuple[AudiogramTrial, ...] = ()
 
