@@ -13,9 +13,7 @@ from threshlab_protocol.errors import InvalidError
 @click.argument("subject", required=False)
 @options.data
 @click.option("--yes", is_flag=True, help="Do not ask first.")
-@click.option(
-    "--scrub", is_flag=True, help="Only finish an erasure that was cut short."
-)
+@click.option("--scrub", is_flag=True, help="Only finish an erasure that was cut short.")
 def command(subject: str | None, data: Path, yes: bool, scrub: bool) -> None:
     """Erase SUBJECT, with all their sessions and notes, from every byte of the data.
 

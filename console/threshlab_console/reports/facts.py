@@ -9,6 +9,8 @@ from threshlab_console.store import BlockRow, Store
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.engine import Estimate, Pooled
 
+UNNAMED = "imported"  # The experiment of an import whose owner did not name it.
+
 _LEVEL_IN_CONDITION = re.compile(r"(\b\w*level\w*=[^,]+)")
 _UNFINISHED = {"open": "unfinished", "skipped": "skipped", "repeated": "repeated"}
 

@@ -1,0 +1,300 @@
+"""Brings trial files into the store. A block is known by its trials, so none comes in twice."""
+
+import hashlib
+import itertools
+import math
+import secrets
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from threshlab_console.reports.facts import UNNAMED, Design, count
+from threshlab_console.reports.mlp import judging
+from threshlab_console.reports.mlp.labels import Labels, is_personal, level_text
+from threshlab_console.reports.mlp.reading import FileBlock, read_sessions
+from threshlab_console.session.pooling import Member, members
+from threshlab_console.store import BlockRow, SessionRow, Store, Subject, TrackRow, now
+from threshlab_console.store.importing import Finished, add_trials
+from threshlab_console.store.reading import scored_columns
+from threshlab_console.store.records import MAX_TEXT_LENGTH
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.engine import Estimate
+
+BOOTH = "MLP toolbox"
+NOTHING_SAID = Labels()
+# A shorter block may be the beginning of another by chance.
+_LEAST_TO_GROW = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    file: FileBlock
+    labels: Labels
+    estimate: Estimate
+
+    @cached_property
+    def values(self) -> list[float | None]:
+        return [None if math.isinf(level) else level for level in self.file.levels.tolist()]
+
+    def fingerprint(self, trials: int | None = None) -> bytes:
+        return _fingerprint(zip(self.values[:trials], self.file.responses.tolist(), strict=False))
+
+
+@dataclass(frozen=True)
+class TrialFiles:
+    """Files that have been read and checked, and have not touched the store."""
+
+    sessions: list[list[list[_Block]]]  # Of each file.
+    said: Labels
+    passed_over: list[Path]
+
+
+def read_mlp(paths: Sequence[Path], labels: Labels = NOTHING_SAID) -> TrialFiles:
+    """`labels` is what the user says of every block in them."""
+    files = TrialFiles([], labels, [])
+    for path in paths:
+        if (sessions := read_sessions(path)) is None:
+            files.passed_over.append(path)
+        else:
+            files.sessions.append([[_judged(each, labels) for each in one] for one in sessions])
+    if not files.sessions:
+        raise InvalidError(
+            f"{paths[0]} is a threshold file, with no trials: import the trial file, data.txt"
+        )
+    return files
+
+
+def import_mlp(store: Store, files: TrialFiles, *, names_as_ids: bool = False) -> list[str]:
+    """Add what the store lacks, and say what was done. If it is cut short, it can be run again."""
+    importer = _Importer(store, files.said, names_as_ids=names_as_ids)
+    for sessions in files.sessions:
+        by_subject = defaultdict(list)
+        for session in sessions:
+            by_subject[importer.subject(session[0])].append(session)
+        for subject, own in by_subject.items():
+            importer.add(subject, own)
+    passed = (f"Passed over {path}, a threshold file." for path in files.passed_over)
+    return [*importer.remarks(), *passed]
+
+
+def _judged(block: FileBlock, said: Labels) -> _Block:
+    labels = said.over(block.labels)
+    task = judging.task_of(block, labels.task)
+    labels = replace(labels, task=task, method=labels.method or block.method)
+    person = block.person
+    try:
+        Subject(id=labels.subject or person.name or "?", sex=person.sex, age=person.age)
+        if len(block.note) > MAX_TEXT_LENGTH:
+            raise InvalidError(f"a note is limited to {MAX_TEXT_LENGTH:,} characters")
+    except InvalidError as error:
+        raise InvalidError(f"{block.where}: {error}") from None
+    return _Block(block, labels, judging.estimate_of(block, labels))
+
+
+def _fingerprint(trials: Iterable[tuple[float | None, int]]) -> bytes:
+    """Of levels as a file holds them, so that a spreadsheet's re-saving changes nothing."""
+    text = " ".join(
+        f"{'' if value is None else level_text(value).replace('-0.000', '0.000')}:{response:d}"
+        for value, response in trials
+    )
+    return hashlib.sha256(text.encode()).digest()
+
+
+class _Held:
+    """A subject's stored tracks. Each matches once: two visits may go the very same way."""
+
+    def __init__(self, store: Store, subject: str) -> None:
+        self._tracks: dict[bytes, list[Member]] = defaultdict(list)
+        self._last: dict[bytes, int] = {}  # Imported sessions' last blocks, and their lengths.
+        for session in reversed(store.sessions(subject=subject)):
+            blocks = store.blocks(session.id)
+            for member in members(session, blocks):
+                rows = scored_columns(store, member.track, "value, response")
+                key = _fingerprint((member.track.shown(value), right) for value, right in rows)
+                self._tracks[key].append(member)
+                if session.source and member.block is blocks[-1] and len(rows) >= _LEAST_TO_GROW:
+                    self._last[key] = len(rows)
+        self._lengths = sorted(set(self._last.values()), reverse=True)
+
+    def take(self, block: _Block) -> Member | None:
+        same = self._tracks.get(block.fingerprint())
+        return same.pop(0) if same else None
+
+    def take_beginning(self, block: _Block) -> tuple[Member | None, int]:
+        """The stored block that an earlier copy of the file broke off in, and its length."""
+        for length in self._lengths:
+            if length < len(block.values) and (key := block.fingerprint(length)) in self._last:
+                for member in self._tracks[key]:
+                    if member.session.source and member.block.number == block.file.number:
+                        self._tracks[key].remove(member)
+                        return member, length
+        return None, 0
+
+
+class _Importer:
+    def __init__(self, store: Store, said: Labels, *, names_as_ids: bool) -> None:
+        self._store = store
+        self._said = said
+        self._names_as_ids = names_as_ids
+        subjects = store.subjects()
+        self._ids = {each.id for each in subjects}
+        self._id_of_name = {each.name: each.id for each in subjects if each.name}
+        self._coded: set[str] = set()
+        self._totals: Counter[str] = Counter()
+
+    def subject(self, block: _Block) -> Subject:
+        """A person's name never becomes an id by default, since ids go into every export."""
+        nsub, name = block.file.person[:2]
+        if block.labels.subject:
+            return Subject(id=block.labels.subject)
+        if not name:
+            return Subject(id="untitled" if nsub is None else f"nsub-{nsub:g}")
+        if name not in self._id_of_name:
+            if name in self._ids or self._names_as_ids or not is_personal(name):
+                return Subject(id=name)
+            codes = (f"mlp-{number}" for number in itertools.count(1))
+            self._id_of_name[name] = code = next(each for each in codes if each not in self._ids)
+            self._ids.add(code)
+            self._coded.add(code)
+        return Subject(id=self._id_of_name[name], name=name)
+
+    def add(self, subject: Subject, sessions: list[list[_Block]]) -> None:
+        with self._store.transaction():
+            held = _Held(self._store, subject.id)
+            matches = [[held.take(block) for block in blocks] for blocks in sessions]
+            for blocks, matched in zip(sessions, matches, strict=True):
+                self._add_session(subject, blocks, matched, held)
+
+    def remarks(self) -> Iterator[str]:
+        totals = self._totals
+        added = ", ".join(count(totals[noun], noun) for noun in ("session", "block", "trial"))
+        yield f"Added {added}." if totals["trial"] else "Nothing was added."
+        if totals["known"]:
+            yield f"Already there: {count(totals['known'], 'block')}."
+        if totals["relabelled"]:
+            yield f"Labelled anew: {count(totals['relabelled'], 'block')}."
+        if totals["flagged"]:
+            yield f"Flagged: {count(totals['flagged'], 'block')}; see the export or the report."
+        if self._coded:
+            yield (
+                f"Given an id such as {min(self._coded)}, to keep a name out of exports:"
+                f" {count(len(self._coded), 'subject')}. An export with --names says who is who."
+            )
+        if totals["unnamed"]:
+            yield (
+                "These files name neither experiment, task nor unit. To record them, import again"
+                " with --experiment, --task and --unit."
+            )
+
+    def _add_session(
+        self, subject: Subject, blocks: list[_Block], matched: list[Member | None], held: _Held
+    ) -> None:
+        session = None
+        for block, member in zip(blocks, matched, strict=True):
+            had = len(block.values)
+            if member:
+                self._totals["known"] += 1
+            else:
+                member, had = held.take_beginning(block)
+            if member and not member.session.source:
+                continue
+            if member:
+                session = member.session
+                self._revise(member, block, had)
+                continue
+            taken = "SELECT count(*) FROM blocks WHERE session = ? AND number >= ?"
+            if not session or self._store.scalar(taken, [session.id, block.file.number]):
+                session = self._open(subject, block)
+            self._add_trials(self._store.add_block(_row(session, block)), block, had=0)
+            self._totals.update(
+                block=1,
+                unnamed=not block.labels.experiment,
+                flagged=bool(set(block.estimate.flags) - {"recomputed"}),
+            )
+
+    def _open(self, subject: Subject, first: _Block) -> SessionRow:
+        person = first.file.person
+        known = next(iter(self._store.sessions(subject=subject.id, limit=1)), None)
+        # What the lab has entered itself is newer than its history.
+        if not known or known.source:
+            self._store.save_subject(replace(subject, sex=person.sex, age=person.age))
+        session = self._store.add_session(
+            SessionRow(
+                subject=subject.id,
+                age=person.age,
+                started=now(),
+                title=first.labels.experiment or UNNAMED,
+                booth=BOOTH,
+                simulated=bool(first.labels.simulated),
+                state="done",
+                source=f"mlp-{secrets.token_hex(8)}",
+            )
+        )
+        if first.file.note:
+            self._store.add_note(session.id, first.file.note)
+        self._totals["session"] += 1
+        return session
+
+    def _revise(self, member: Member, block: _Block, had: int) -> None:
+        """Add the trials that a stored block lacks, and what the user now says of it."""
+        old = member.track
+        if had == len(block.values) and not self._said.known:
+            return
+        design = {key: member.block.settings.get(key) for key in Design._fields}
+        before = Labels(experiment=old.experiment, condition=old.condition, unit=old.unit, **design)
+        block = _judged(block.file, self._said.over(before))
+        row = _row(member.session, block)
+        new = replace(row.tracks[0], block=old.block)
+        if (row.settings, new) != (member.block.settings, old):
+            self._store.update(member.session, title=new.experiment)
+            self._store.update(member.block, settings=row.settings, step=row.step)
+            changes = ("experiment", "condition", "unit", "estimate")
+            self._store.update(old, **{key: getattr(new, key) for key in changes})
+            self._totals["relabelled"] += had == len(block.values)
+        self._add_trials(member.block, block, had=had)
+
+    def _add_trials(self, row: BlockRow, block: _Block, *, had: int) -> None:
+        def column(name: str, *, is_wanted: bool = True) -> Iterable[float | None]:
+            if not is_wanted or name not in block.file.own:
+                return itertools.repeat(None)
+            return (each if math.isfinite(each) else None for each in block.file.own[name].tolist())
+
+        trials = map(
+            Finished,
+            itertools.count(1),
+            block.values,
+            (value is None for value in block.values),
+            block.file.responses.tolist(),
+            column("threshold"),
+            column("gamma", is_wanted=block.labels.task == "yes-no"),
+        )
+        add_trials(self._store, row.id, itertools.islice(trials, had, None))
+        self._totals["trial"] += len(block.values) - had
+
+
+def _row(session: SessionRow, block: _Block) -> BlockRow:
+    labels = block.labels
+    settings = {key: getattr(labels, key) for key in Design._fields} | {
+        "nsub": block.file.person.nsub,
+        "gamma": None if labels.task == "yes-no" else judging.fixed_gamma(block.file),
+    }
+    track = TrackRow(
+        number=1,
+        experiment=labels.experiment or UNNAMED,
+        condition=labels.condition or "",
+        unit=labels.unit or "",
+        estimate=block.estimate,
+    )
+    return BlockRow(
+        session=session.id,
+        number=block.file.number,
+        step=track.experiment,
+        kind="imported",
+        settings={key: value for key, value in settings.items() if value is not None},
+        state="done",
+        tracks=(track,),
+    )
