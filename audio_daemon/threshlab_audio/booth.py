@@ -101,6 +101,7 @@ class Booth:
             called=self._called,
             dose=dose,
             problem=lost or self._keypad_problem or warning,
+            screen=self._stage.view().text,
         )
 
     def view(self) -> View:

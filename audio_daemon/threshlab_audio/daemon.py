@@ -3,6 +3,7 @@
 import logging
 import math
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -40,6 +41,8 @@ class Mode:
 def serve(
     bind: str, config: Config, mode: Mode, on_ready: Callable[[str, BoothInfo], None]
 ) -> None:
+    # A fade must not wait long for a thread that is busy drawing.
+    sys.setswitchinterval(0.0005)
     with ExitStack() as stack:
         inbox = stack.enter_context(closing(Inbox()))
         _quit_on_signals(inbox)
@@ -74,9 +77,7 @@ def equip(output: Output, config: Config, mode: Mode) -> tuple[BoothInfo, Speake
     if mode.virtual and not mode.uncalibrated:
         ears = (Ear(full_scale_db_spl=_VIRTUAL_FULL_SCALE_DB_SPL),) * 2
         retspl = tuple(EARPHONES["TDH-39"].levels().items())
-        calibration = Calibration(
-            id="virtual", date="2000-01-01", headphones="virtual TDH-39", retspl=retspl
-        )
+        calibration = Calibration(id="virtual", date="", headphones="virtual TDH-39", retspl=retspl)
     elif not mode.virtual and (profile := find_profile(card.name, config)):
         ears, calibration = (profile.left, profile.right), profile.summary()
     gate = Gate(Equaliser(ears, card.rate_hz), rate_hz=card.rate_hz, ceiling_db_spl=config.ceiling)

@@ -17,7 +17,7 @@ class Dose:
         self._day = date.today()
         ears = np.array(memory.dose(subject, self._day))
         # Another booth's share may have gone to either ear.
-        self._ears = ears + max(known_elsewhere - ears.max(), 0)
+        self._ears: Pair = ears + max(known_elsewhere - ears.max(), 0)
         self._unreported = 0.0
 
     @property

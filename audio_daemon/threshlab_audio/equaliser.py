@@ -8,11 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threshlab_audio.levels import Ears, fast_length
-from threshlab_audio.profile import Ear
+from threshlab_audio.profile import MAX_BOOST_DB, Ear
 from threshlab_protocol.audio import pascals
-
-MAX_BOOST_DB = 20.0
-"""Above the gain at 1 kHz. A deeper dip is a fault of the coupler's fit, or past the driver."""
 
 TOLERANCE_DB = 0.05
 _EXACT_HZ = (100, 10_000)
@@ -32,7 +29,8 @@ class Equaliser:
         self._spectrum = lru_cache(maxsize=2)(self._transform)
         self.delay = 0  # In samples.
         self.excess = 1.0  # The most that any frequency comes out too strong.
-        self.error_db = 0.0  # The largest error from 100 Hz to 10 kHz, the boost limit included.
+        # The frequency from 100 Hz to 10 kHz that comes out most wrong, and by how many dB.
+        self.worst = (0.0, 0.0)
         if any(any(ear.response_db) for ear in ears):
             self._design(ears, rate_hz)
 
@@ -70,14 +68,15 @@ class Equaliser:
             if np.abs(20 * np.log10(got / wanted)[:, exact]).max() <= TOLERANCE_DB:
                 break
         self.excess = max(float((got / wanted).max()), 1.0)
-        self.error_db = float(np.abs(20 * np.log10(got) - needed_db)[:, exact].max())
+        errors_db = np.abs(20 * np.log10(got) - needed_db).max(axis=0) * exact
+        self.worst = float(frequencies[errors_db.argmax()]), float(errors_db.max())
 
 
 def _correction_db(ear: Ear, frequencies: NDArray[np.floating]) -> NDArray[np.float64]:
     """Outside the measured range a cut is held, and a boost dies away: nothing is known there."""
     octaves = np.log2(np.maximum(frequencies, 1e-3))
     known = np.log2(ear.frequency_hz)
-    correction_db = -np.interp(octaves, known, ear.response_db)
+    correction_db: NDArray[np.float64] = -np.interp(octaves, known, ear.response_db)
     outside = np.abs(octaves - np.clip(octaves, known[0], known[-1]))
-    taper = np.cos(np.pi / 2 * np.minimum(outside / _TAPER_OCTAVES, 1)) ** 2
+    taper: NDArray[np.float64] = np.cos(np.pi / 2 * np.minimum(outside / _TAPER_OCTAVES, 1)) ** 2
     return np.where(correction_db > 0, correction_db * taper, correction_db)

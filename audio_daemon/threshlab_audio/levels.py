@@ -25,11 +25,12 @@ Pair = NDArray[np.float64]
 def loudest_rms(ears: Ears, rate_hz: int) -> Pair:
     """The highest RMS in any window, to the sample, with silence before and after."""
     window = round(WINDOW_S * rate_hz)
-    return np.sqrt(_moving_sums(np.square(ears, dtype=np.float64), window).max(axis=1) / window)
+    energy: Pair = _moving_sums(np.square(ears, dtype=np.float64), window).max(axis=1)
+    return np.sqrt(energy / window)
 
 
 def peak(ears: Ears) -> Pair:
-    return np.maximum(ears.max(axis=1), -ears.min(axis=1), dtype=np.float64)
+    return np.asarray(np.maximum(ears.max(axis=1), -ears.min(axis=1)), dtype=np.float64)
 
 
 def has_dc(ears: Ears, rate_hz: int) -> bool:

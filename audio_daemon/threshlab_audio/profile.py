@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from threshlab_audio.config import Config
@@ -20,6 +21,8 @@ REFERENCE_HZ = 1000.0
 MAX_POINTS = 4000
 FULL_SCALE_RANGE_DB_SPL = (60, 150)
 RESPONSE_RANGE_DB = (-80, 40)
+MAX_BOOST_DB = 20.0
+"""Above the gain at 1 kHz. A deeper dip is a fault of the coupler's fit, or past the driver."""
 
 Hz = Annotated[float, Meta(ge=1, le=100_000)]
 
@@ -48,6 +51,12 @@ class Ear(Record, frozen=True, kw_only=True):
                     f" ({low} to {high:+} is)"
                 )
 
+    def is_exact_at(self, hz: float) -> bool:
+        if not self.frequency_hz[0] <= hz <= self.frequency_hz[-1]:
+            return False
+        response_db = np.interp(np.log(hz), np.log(self.frequency_hz), self.response_db)
+        return bool(response_db >= -MAX_BOOST_DB)
+
 
 class Profile(Record, frozen=True, kw_only=True):
     date: datetime
@@ -59,7 +68,7 @@ class Profile(Record, frozen=True, kw_only=True):
     right: Ear
 
     def summary(self) -> Calibration:
-        """dB HL is offered only where both ears were measured."""
+        """dB HL is offered only where both ears were measured, and can be equalised."""
         ears = (self.left, self.right)
         low = max(ear.frequency_hz[0] for ear in ears)
         high = min(ear.frequency_hz[-1] for ear in ears)
@@ -67,7 +76,8 @@ class Profile(Record, frozen=True, kw_only=True):
             id=hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12],
             date=self.date.date().isoformat(),
             headphones=self.headphones,
-            retspl=tuple(row for row in self.retspl if low <= row[0] <= high),
+            retspl=tuple(row for row in self.retspl if all(e.is_exact_at(row[0]) for e in ears)),
+            range_hz=(low, high),
         )
 
     def save(self) -> Path:

@@ -12,6 +12,7 @@ from threshlab_audio.events import Inbox, Quit, clock
 from threshlab_audio.view import View
 from threshlab_protocol.audio import Stereo, unpack
 from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError
+from threshlab_protocol.logs import Throttled
 from threshlab_protocol.messages import Message, Ok
 from threshlab_protocol.messages import booth as m
 from threshlab_protocol.messages.engine import StatusRequest
@@ -100,6 +101,7 @@ class Service:
         self._server = server
         self._inbox = inbox
         self._show = show
+        self._refusals = Throttled(log)
         self._waiting: list[_Waiting] = []
 
     def run(self) -> None:
@@ -137,7 +139,7 @@ class Service:
         try:
             reply = answer(self._booth, message, request.audio)
         except ThreshlabError as error:
-            log.warning("refused %s: %s", type(message).__name__, error)
+            self._refusals.warning("refused %s: %s", type(message).__name__, error)
             reply = error
         except Exception:
             log.exception("failed on %s", type(message).__name__)

@@ -1,6 +1,7 @@
-"""The few sounds that a booth makes by itself. Each lasts a second, and loops with no seam."""
+"""The booth's own ramps and sounds. Each sound lasts a second, and loops with no seam."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threshlab_protocol.audio import Stereo, pascals
 
@@ -22,3 +23,8 @@ def noise(
     spectrum[hz] = np.exp(2j * np.pi * np.random.default_rng(0).random(len(hz))) / np.sqrt(hz)
     wave = np.fft.irfft(spectrum, rate_hz)
     return np.outer(wave * pascals(level_db_spl) / wave.std(), gains).astype(np.float32)
+
+
+def rise(share: NDArray[np.floating]) -> NDArray[np.float32]:
+    """A raised-cosine gain at each share of the way up, as a column."""
+    return np.asarray(np.sin(np.pi / 2 * np.minimum(share, 1))[:, None] ** 2, dtype=np.float32)

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class CardOutput:
-    """Opens the device or raises. If it is lost later, that same device is tried until it is back."""
+    """Opens the device or raises. If it is lost later, it alone is tried until it is back."""
 
     def __init__(self, config: Config, post: Post) -> None:
         self.skipped_s = 0.0

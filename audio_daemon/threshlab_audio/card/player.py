@@ -11,6 +11,7 @@ import numpy as np
 from threshlab_audio.card.wire import PATIENCE_S
 from threshlab_audio.events import Finished, Started, clock
 from threshlab_audio.levels import WINDOW_S
+from threshlab_audio.tones import rise
 from threshlab_protocol.audio import Stereo
 from threshlab_protocol.errors import ThreshlabError
 
@@ -48,7 +49,7 @@ class Player:
         self._channels = channels
         self._report = report
         self._rate_hz = round(mixer.samplerate)
-        self._ramp = _rise(np.arange(round(FADE_S * self._rate_hz))[::-1] / self._rate_hz / FADE_S)
+        self._ramp = rise(np.arange(round(FADE_S * self._rate_hz))[::-1] / self._rate_hz / FADE_S)
         self._sound: _Voice | None = None
         self._number = 0
         self._started = False
@@ -177,7 +178,7 @@ class Player:
             positions = np.arange(feed.written, feed.written + room)
             block = feed.loop.take(positions % len(feed.loop), axis=0)
             if feed.written < feed.fade_in:
-                block *= _rise(positions / feed.fade_in)
+                block *= rise(positions / feed.fade_in)
             feed.written += voice.ring.write(block)
         self._hand_over(voice)
 
@@ -214,8 +215,3 @@ class Player:
         if voice.action in actions and voice.cancel is None and quiet:
             voice.cancel = self._mixer.cancel(voice.action, -math.inf)
         return voice.action not in actions and voice.cancel not in actions
-
-
-def _rise(share: np.ndarray[Any, Any]) -> Stereo:
-    """A raised-cosine gain, as a column."""
-    return np.asarray(np.sin(np.pi / 2 * np.minimum(share, 1))[:, None] ** 2, dtype=np.float32)

@@ -1,8 +1,10 @@
 """What faces the subject: the keypad and the screen."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from threshlab_audio.config import Words
 from threshlab_audio.events import Post
@@ -10,8 +12,19 @@ from threshlab_audio.subject.terminal import REPEAT_S, Terminal
 from threshlab_audio.view import View
 from threshlab_protocol.errors import ThreshlabError
 
+if TYPE_CHECKING:
+    from threshlab_audio.subject.evdev import EvdevKeypad
+
 KEY_DELAY_S = REPEAT_S + 0.05
 """The longest that a keypad takes to report a press."""
+
+
+def open_evdev(path: Path, post: Post) -> "EvdevKeypad":
+    if sys.platform != "linux":
+        raise ThreshlabError(f"the keypad {path} needs Linux; here it can be terminal or none")
+    from threshlab_audio.subject.evdev import EvdevKeypad
+
+    return EvdevKeypad(path, post)
 
 
 @contextmanager
@@ -19,9 +32,7 @@ def face_subject(keypad: str, words: Words, post: Post) -> Iterator[Callable[[Vi
     """Post the keypad's presses, and give the way to show a view, if there is a terminal."""
     with ExitStack() as stack:
         if keypad != "terminal":
-            from threshlab_audio.subject.evdev import EvdevKeypad
-
-            stack.enter_context(closing(EvdevKeypad(Path(keypad), post)))
+            stack.enter_context(closing(open_evdev(Path(keypad), post)))
         try:
             terminal = stack.enter_context(closing(Terminal()))
         except OSError:

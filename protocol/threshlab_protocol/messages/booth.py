@@ -35,10 +35,11 @@ Sample = Annotated[int, Meta(ge=0, le=2**31)]
 
 class Calibration(Record, frozen=True, kw_only=True):
     id: str  # Changes whenever what reaches the ear would.
-    date: str
+    date: str  # Such as 2025-01-31; empty in a virtual booth.
     headphones: str
     # (Hz, dB SPL at 0 dB HL). A frequency that is not here has no dB HL in this booth.
     retspl: tuple[tuple[float, float], ...] = ()
+    range_hz: tuple[float, float] | None = None  # Where the response was measured, in both ears.
 
 
 class BoothInfo(Record, frozen=True, kw_only=True):
@@ -63,7 +64,8 @@ class BoothStatus(Message, frozen=True, kw_only=True):
     held_by: str | None = None  # The holder's `label`.
     called: bool = False  # The subject pressed the call key; the next `Show` or `Prompt` clears it.
     dose: float = 0.0  # The subject's share of a day's dose.
-    problem: str | None = None
+    problem: str | None = None  # A lost sound card or keypad, or a dose past half a day's.
+    screen: str = ""  # The words on the subject's screen, whether or not the booth has one.
 
 
 class Result(Record, frozen=True, kw_only=True):
