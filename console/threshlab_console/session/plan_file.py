@@ -24,7 +24,7 @@ from threshlab_protocol.settings import parse, read_toml
 MAX_CONDITIONS = 500
 MAX_INTERLEAVED = 16
 
-_RULE_TABLES = {
+_RULE_TABLES: dict[str, type[Record]] = {
     "sensation_level": plan.SensationLevel,
     "train": plan.Train,
     "agree": plan.Agree,

@@ -16,7 +16,7 @@ Thresholds = Callable[[], Sequence[float | None]]
 
 @dataclass(frozen=True)
 class Ending:
-    state: Literal["done", "screened-out"]
+    state: Literal["done", "screened-out", "stopped"]
     reason: str = ""
 
 

@@ -154,7 +154,7 @@ class Runner:
         # On disk before it plays, so that whoever resumes knows what to ask the booth for.
         row = replace(row, id=self._store.insert(row))
         listener = self._listener
-        key = listener and block.simulated_key(listener, upcoming, cue, trial=trial)
+        key = block.simulated_key(listener, upcoming, cue, trial=trial) if listener else None
         result = self._play(presentation, cue, simulated_key=key)
         row = settle(self._store, row, result, silence_is_no=block.silence_is_no)
         self._booth.acknowledge(presentation, correct=block.feedback(row))

@@ -136,26 +136,22 @@ class Session:
         desk = self._desk
         desk.on_change = on_change
         log.info("session %d starts", self.id)
+        state, trouble = "failed", None
         try:
             try:
                 ending = self._persist(programs, attended=attended, patience_s=patience_s)
-                self._change(state=ending.state, reason=ending.reason)
             except Stopped:
+                ending = Ending("stopped")
+            finally:
                 self._wind_down()
-                self._change(state="stopped")
-            except KeyboardInterrupt:
-                self._wind_down()
-                raise
-            state, trouble = self._agenda.session.state, None
+            self._change(state=ending.state, reason=ending.reason)
+            state = ending.state
         except ThreshlabError as error:
             log.error("session %d failed: %s", self.id, error)
-            state, trouble = "failed", Alert("failed", str(error))
+            trouble = Alert("failed", str(error))
         except Exception as error:
             log.exception("session %d met a fault in threshlab", self.id)
-            state, trouble = (
-                "failed",
-                Alert("failed", f"a fault in threshlab (see its log): {error!r}"),
-            )
+            trouble = Alert("failed", f"a fault in threshlab (see its log): {error!r}")
         finally:
             self._close()
         log.info("session %d is %s", self.id, state)

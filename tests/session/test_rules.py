@@ -1,0 +1,103 @@
+"""Plans, run whole by a simulated listener."""
+
+import pytest
+
+from tests.session.test_plan_file import ABOVE, PITCH, QUIET
+from tests.support import ROOT
+from threshlab_console.store import Store
+
+
+def roles(end):
+    return [block.role for block in end.blocks]
+
+
+def test_the_example_visit_runs_whole(bench):
+    named = {"quiet": 10, "pitch-tone": 5, "gap-detection": 3}
+    end = bench.run(str(ROOT / "examples" / "visit.toml"), named=named)
+    assert (end.state, end.progress) == ("done", 1.0)
+    assert roles(end)[:3] == ["test", "test", "practice"]
+    assert roles(end)[-4:] == ["training", "test", "test", "check"]
+    quiet = {
+        block.tracks[0].setup.parameters["ear"]: block.tracks[0].result.threshold
+        for block in end.blocks[:2]
+    }
+    assert quiet["left"] != quiet["right"]
+    pitch = [block.tracks[0] for block in end.blocks if block.step == "pitch-tone"]
+    for track in pitch:
+        parameters = track.setup.parameters
+        assert parameters["level"] == pytest.approx(quiet[parameters["ear"]] + 30, abs=0.05)
+        assert track.condition.endswith("level=30 dB SL")
+    check = bench.attempts(end.blocks[-1])
+    assert len(check) == 20
+    assert len({trial.value for trial in check}) == 1
+    assert 2 < check[0].value < 4.5
+    hits = sum(trial.response for trial in check)
+    assert end.blocks[-1].tracks[0].result.messages[0].startswith(f"{hits} of 20")
+
+
+@pytest.mark.parametrize("threshold", [50, 200])
+def test_a_failed_screening_ends_the_visit(bench, threshold):
+    plan = bench.plan(QUIET + "blocks = 1\nscreen = {at_most = 25}\n" + PITCH)
+    end = bench.run(plan, threshold=threshold)
+    assert end.state == "screened-out"
+    assert [block.step for block in end.blocks] == ["quiet"]
+    assert "at most 25 dB SPL" in end.session.reason
+
+
+@pytest.mark.parametrize(
+    ("threshold", "otherwise", "expected"),
+    [
+        (2, "stop", ["training", "test"]),
+        (100, "stop", ["training"] * 2),
+        (100, "go-on", ["training", "training", "test"]),
+    ],
+)
+def test_training_goes_on_to_its_criterion(bench, threshold, otherwise, expected):
+    rule = f'train = {{until = 15, max_blocks = 2, otherwise = "{otherwise}"}}'
+    assert (
+        roles(bench.run(bench.plan(f"{PITCH}blocks = 1\n{rule}"), threshold=threshold)) == expected
+    )
+
+
+@pytest.mark.parametrize(("within", "blocks"), [(100, 2), (1.0001, 4)])
+def test_blocks_are_added_while_they_disagree(bench, within, blocks):
+    plan = bench.plan(f"{PITCH}blocks = 2\nagree = {{within = {within}, max_extra = 2}}")
+    assert len(bench.run(plan, threshold=5).blocks) == blocks
+
+
+def test_no_level_is_set_from_a_threshold_that_was_not_found(bench):
+    plan = bench.plan(QUIET + "blocks = 1\n" + PITCH + ABOVE)
+    end = bench.create(plan, threshold=200).run(bench.programs)
+    assert end.state == "failed"
+    assert "found no threshold" in end.alerts[0].text
+    assert len(end.blocks) == 1
+
+
+def test_interleaved_tracks_are_mixed_and_each_gets_its_own_trials(bench):
+    plan = bench.plan(PITCH + "blocks = 1\ninterleave = true\nconditions.frequency = [500, 2000]")
+    [block] = bench.run(plan, threshold=5).blocks
+    order = [trial.track for trial in bench.attempts(block)]
+    assert order.count(1) == order.count(2) == 30
+    assert set(order[:15]) == set(order[-15:]) == {1, 2}
+    assert [track.condition for track in block.tracks] == ["frequency=500", "frequency=2000"]
+    assert all(2 < track.result.threshold < 12 for track in block.tracks)
+
+
+def test_blocks_are_independent_unless_a_prior_is_carried(bench):
+    plain = bench.run(bench.plan(PITCH + "blocks = 2"), threshold=5).blocks
+    first, second = bench.run(
+        bench.plan(PITCH + "blocks = 2\ncarry_prior = true"), threshold=5
+    ).blocks
+    assert plain[1].tracks[0].setup.procedure.prior_mean is None
+    prior = second.tracks[0].setup.procedure.prior_mean
+    assert prior == pytest.approx(first.tracks[0].result.threshold)
+
+
+def test_each_new_subject_takes_the_next_row_and_keeps_it(bench):
+    plan = bench.plan('order = "latin-square"\n' + PITCH + "conditions.frequency = [500, 2000]")
+    settings = {"blocks": 1, "trials": 1}
+    ends = [bench.run(plan, settings, subject=subject) for subject in "abac"]
+    firsts = [end.blocks[0].tracks[0].condition for end in ends]
+    assert firsts == ["frequency=500", "frequency=2000", "frequency=500", "frequency=500"]
+    with Store(bench.data) as store:
+        assert [session.turn for session in store.sessions()] == [2, 0, 1, 0]
