@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from threshlab_engine import priors
 from threshlab_engine.psychometric import SHAPES, Floats, matching_rate
 from threshlab_engine.resolving import given
 from threshlab_protocol.messages.engine import Trial
@@ -22,20 +23,12 @@ from threshlab_protocol.messages.procedure import Procedure
 Singles = NDArray[np.float32]
 
 MAX_CACHE_BYTES = 200_000_000
+# The last columns of `Grid.sums`.
+FLOOR, FREQUENT_FALSE_ALARMS, WARY_TOTAL, TOTAL = range(-4, 0)
 
-# Each is {value: prior weight}. Slopes are multiples of the assumed one; the shallow tail keeps
-# the interval honest where that is far too steep.
-SLOPES = {0.15: 0.02, 0.3: 0.08, 0.55: 0.25, 0.9: 0.35, 1.5: 0.25, 2.6: 0.05}
-LAPSES = {0.005: 0.4, 0.035: 0.45, 0.1: 0.15}
-FALSE_ALARMS = {0.01: 0.35, 0.08: 0.35, 0.2: 0.25, 0.4: 0.05}
-
-# The prior share of thresholds beyond each end of the range. Half of it is in the outermost cell,
-# which stands for all that lie further out.
-OUTSIDE = 0.01
-MARGIN = 4.0
-TAPER = 0.2
-EDGE = 0.3
-# In units of 1/slope. Finer candidates for the next value gain nothing.
+# In units of 1/slope: how far thresholds go on beyond the range, and the spacing below which
+# more candidates for the next value gain nothing.
+_MARGIN = 4.0
 _CANDIDATE_SPACING = 0.65
 _MAX_CANDIDATES = 200
 
@@ -48,24 +41,24 @@ class Grid:
         self.size = size
         self.spacing = procedure.span / (size - 1)
         self._cell = given(procedure.slope) * self.spacing
-        self.margin = math.ceil(min(MARGIN / self._cell, size / 2))
+        self.margin = math.ceil(min(_MARGIN / self._cell, size / 2))
         self.cells = size + 2 * self.margin
         self._origin = procedure.to_axis(procedure.low) - self.margin * self.spacing
         self.positions = np.arange(self.cells, dtype=np.float64)
+        self.moments = np.stack([np.ones(self.cells), self.positions])
         self.edges = np.arange(self.cells + 1) - 0.5
         fine_enough = min(_CANDIDATE_SPACING / self._cell, size / 40)
         self.stride = max(int(fine_enough), math.ceil(size / _MAX_CANDIDATES))
 
         self._shape = SHAPES[given(procedure.function)]
-        self.guesses, guess_prior = _guesses(procedure)
-        lapses = _lapses(procedure)
+        guesses, guess_prior = priors.guesses(procedure)
         # The axes below are (threshold, slope, guess, lapse).
-        self._guess, self._lapse = self.guesses[:, None], lapses
-        self._rates = matching_rate(self._shape, self._cell) * np.array([*SLOPES])[:, None, None]
+        self._guess, self._lapse = guesses[:, None], priors.lapses(procedure)
+        self._rates = matching_rate(self._shape, self._cell) * priors.SLOPES[:, None, None]
         self._z_target = self._shape.threshold_z(given(procedure.p_target), self._guess)
-        others = np.einsum("s,g,l->sgl", [*SLOPES.values()], guess_prior, [*LAPSES.values()])
+        others = np.einsum("s,g,l->sgl", priors.SLOPE_WEIGHTS, guess_prior, priors.LAPSE_WEIGHTS)
         self._log_others = np.log(others / others.sum()).ravel()
-        self.threshold_prior = self._threshold_prior()
+        self.threshold_prior = priors.thresholds(size, self.margin)
         self.log_prior = self.log_prior_with(self.threshold_prior)
 
         # Row k is a threshold k − (cells − 1) cells above the value presented.
@@ -76,7 +69,7 @@ class Grid:
     @property
     def nbytes(self) -> int:
         """The most memory it will take: its tables, its remembered slices and its forecast."""
-        curves = self.sums.shape[1] - 1
+        curves = self.sums.shape[1]
         forecast = 4 * (self.cells // self.stride + 1) * curves * (self.size // self.stride + 2)
         return 7 * self.log_prior.nbytes + 500 * self.cells + forecast
 
@@ -110,7 +103,7 @@ class Grid:
             return row
         if self._cell > 1:
             return self._log_likelihoods(position - self.positions)[response]
-        # Between nodes this close, a straight line is off by under 0.01 at the assumed slope.
+        # Between nodes this close, a straight line is off by about 0.003 at the assumed slope.
         node = int(position)
         share = position - node
         return (1 - share) * self._slice(node, response) + share * self._slice(node + 1, response)
@@ -128,24 +121,19 @@ class Grid:
         both = np.stack([1 - right, right]).reshape(2, len(above_threshold), -1)
         return np.log(both.astype(np.float32))
 
-    def _threshold_prior(self) -> Floats:
-        """Flat over most of the range, as people leave room at its ends; thin tails outside."""
-        from_end = np.minimum(np.arange(self.size), np.arange(self.size)[::-1]) / (self.size - 1)
-        inside = np.interp(from_end, [0, TAPER], [EDGE, 1])
-        tail = np.full(self.margin, OUTSIDE / 2 / self.margin)
-        tail[0] += OUTSIDE / 2
-        return np.concatenate([tail, inside / inside.sum() * (1 - 2 * OUTSIDE), tail[::-1]])
-
     def _sums(self) -> Singles:
-        """Takes a threshold's weights to each curve's amplitude, their floor and their total.
+        """Takes one threshold's weights to these columns: the amplitude of each curve; their
+        floor; the weight of frequent false alarms; the total under the wary prior; the total.
 
         The lapse rate only scales a curve, so it is summed out before the forecast.
         """
-        shape = (len(SLOPES), len(self.guesses), len(self._lapse))
+        shape = (len(priors.SLOPES), len(self._guess), len(self._lapse))
         amplitude = np.broadcast_to(1 - self._guess - self._lapse, shape).ravel()
         curves = np.repeat(np.eye(shape[0] * shape[1]), shape[2], axis=0) * amplitude[:, None]
-        floor = np.broadcast_to(self._guess, shape).ravel()
-        return np.column_stack([curves, floor, np.ones_like(floor)]).astype(np.float32)
+        frequent = self._guess == self._guess.max()
+        others = (self._guess, frequent, priors.WARINESS[:, None, :], 1)
+        columns = [np.broadcast_to(each, shape).ravel() for each in others]
+        return np.column_stack([curves, *columns]).astype(np.float32)
 
     @cached_property
     def candidates(self) -> list[float]:
@@ -165,20 +153,6 @@ class Grid:
         with_floor = np.column_stack([curves, np.ones(len(curves))]).astype(np.float32)
         windows = sliding_window_view(with_floor, count, axis=0)
         return np.ascontiguousarray(windows).reshape(-1, count)
-
-
-def _guesses(procedure: Procedure) -> tuple[Floats, list[float]]:
-    if procedure.task != "yes-no":
-        return np.array([procedure.chance]), [1.0]
-    # A listener whose false alarms reach p_target has no threshold.
-    shrink = min(1, 0.8 * given(procedure.p_target) / max(FALSE_ALARMS))
-    return shrink * np.array([*FALSE_ALARMS]), [*FALSE_ALARMS.values()]
-
-
-def _lapses(procedure: Procedure) -> Floats:
-    """An assumed rate above the prior's mean stretches the prior to it."""
-    usual = sum(rate * weight for rate, weight in LAPSES.items())
-    return np.minimum(np.array([*LAPSES]) * max(1, given(procedure.lapse) / usual), 0.4)
 
 
 _cache: LRUCache[tuple[object, ...], Grid] = LRUCache(MAX_CACHE_BYTES, lambda grid: grid.nbytes)

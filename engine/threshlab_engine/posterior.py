@@ -5,7 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from threshlab_engine.grid import Grid, Singles, grid_for
+from threshlab_engine.grid import (
+    FLOOR,
+    FREQUENT_FALSE_ALARMS,
+    TOTAL,
+    WARY_TOTAL,
+    Grid,
+    Singles,
+    grid_for,
+)
 from threshlab_engine.psychometric import Floats
 from threshlab_engine.resolving import given
 from threshlab_protocol.messages.engine import Curve, Trial
@@ -16,7 +24,7 @@ from threshlab_protocol.messages.procedure_defaults import grid_size
 _DOUBT = 0.05
 # Weights below e^−50 count for nothing, and subnormal ones are slow.
 _LEAST_LOG_WEIGHT = np.float32(-50)
-_TAILS = np.array([0.025, 0.975])
+_TAIL = 0.025
 _CURVE_POINTS = 200
 
 
@@ -30,30 +38,41 @@ class Belief:
         np.maximum(weights, _LEAST_LOG_WEIGHT, out=weights)
         self._weights = np.exp(weights, out=weights)
         self._sums = weights.dot(grid.sums)
-        self._cumulative = np.zeros(grid.cells + 1)
-        self._marginal = self._sums[:, -1].astype(np.float64)
-        np.add.accumulate(self._marginal, out=self._cumulative[1:])
-        self._total = float(self._cumulative[-1])
-        self._mean = float(self._marginal.dot(grid.positions)) / self._total
+        self._marginal = self._sums[:, TOTAL].astype(np.float64)
+        self._total, moment = grid.moments.dot(self._marginal).tolist()
+        self._mean: float = moment / self._total
         self.log_evidence = float(peak) + math.log(self._total)
 
     def mean(self) -> float:
         return self._grid.value(self._mean)
 
+    def sd(self) -> float:
+        """On the track's axis."""
+        variance = float(self._marginal.dot((self._grid.positions - self._mean) ** 2)) / self._total
+        return math.sqrt(variance) * self._grid.spacing
+
     def interval(self) -> tuple[float, float]:
-        """The central 95% of the threshold's posterior."""
-        low, high = np.interp(_TAILS * self._total, self._cumulative, self._grid.edges).tolist()
-        return self._grid.value(low), self._grid.value(high)
+        """The central 95% under the wary prior, widened to hold the mean if it does not."""
+        cumulative = np.zeros(self._grid.cells + 1)
+        np.add.accumulate(self._sums[:, WARY_TOTAL], dtype=np.float64, out=cumulative[1:])
+        total = cumulative.item(-1)
+        low, high = np.interp(
+            (_TAIL * total, total - _TAIL * total), cumulative, self._grid.edges
+        ).tolist()
+        return self._grid.value(min(low, self._mean)), self._grid.value(max(high, self._mean))
 
     def share_below(self, value: float) -> float:
         """The probability that the threshold lies below `value`."""
         edge = min(max(self._grid.position(value) + 0.5, 0), self._grid.cells - 1e-9)
         cell = int(edge)
-        below = self._cumulative.item(cell) + (edge - cell) * self._marginal.item(cell)
+        below = self._marginal[:cell].sum() + (edge - cell) * self._marginal.item(cell)
         return float(below / self._total)
 
     def guess_rate(self) -> float:
-        return float(self._sums[:, -2].sum()) / self._total
+        return float(self._sums[:, FLOOR].sum() / self._total)
+
+    def share_of_frequent_false_alarms(self) -> float:
+        return float(self._sums[:, FREQUENT_FALSE_ALARMS].sum() / self._total)
 
     def best_value(self) -> float:
         """The candidate that leaves the least expected variance of the threshold.
@@ -62,8 +81,9 @@ class Belief:
         the variance by cov(p, d)² / (E[p] (1 − E[p])) on average.
         """
         grid = self._grid
-        both = np.empty((2, grid.cells, self._sums.shape[1] - 1), dtype=np.float32)
-        both[0] = self._sums[:, :-1]
+        curves = self._sums[:, : FLOOR + 1]
+        both = np.empty((2, *curves.shape), dtype=np.float32)
+        both[0] = curves
         np.multiply(both[0], (grid.positions - self._mean).astype(np.float32)[:, None], both[1])
         if grid.stride > 1:
             both = np.add.reduceat(both, np.arange(0, grid.cells, grid.stride), axis=1)

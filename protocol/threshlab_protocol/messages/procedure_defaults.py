@@ -84,7 +84,10 @@ def p_target(p: Procedure) -> float:
 def catch_rate(p: Procedure) -> float:
     if p.task != "yes-no":
         return 0.0
-    return 0.2 if p.catch_rate is None else p.catch_rate
+    if p.catch_rate is not None:
+        return p.catch_rate
+    # `bayes` also learns the false-alarm rate from the faint trials that it chooses itself.
+    return 0.1 if p.method == "bayes" else 0.2
 
 
 def step_kind(p: Procedure) -> str:

@@ -1,0 +1,161 @@
+"""Runs the production procedures on simulated listeners, and sums up how well they did."""
+
+import math
+import random
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from threshlab_engine.psychometric import Floats
+from threshlab_engine.resolving import given
+from threshlab_engine.run import Run
+from threshlab_engine.simulation.listeners import Listener, Population
+from threshlab_protocol.messages.procedure import Procedure
+
+_CHUNK = 100
+# Less work than this is over before other processes could start.
+_TRIALS_WORTH_SHARING = 40_000
+
+
+class Block(NamedTuple):
+    """Errors are on the track's axis. They are NaN where the method gave no threshold."""
+
+    error: float
+    covered: bool
+    trials: int
+    flags: tuple[str, ...]
+    least_variance: float
+    running_errors: Floats | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The blocks of one procedure. Flagged blocks count in every figure."""
+
+    procedure: Procedure
+    blocks: list[Block]
+
+    @property
+    def errors(self) -> Floats:
+        return np.array([block.error for block in self.blocks if not math.isnan(block.error)])
+
+    @property
+    def bias(self) -> float:
+        return _mean(self.errors)
+
+    @property
+    def rmse(self) -> float:
+        return math.sqrt(_mean(self.errors**2))
+
+    @property
+    def median_error(self) -> float:
+        return float(np.median(np.abs(self.errors))) if self.errors.size else math.nan
+
+    @property
+    def coverage(self) -> float:
+        return _mean([block.covered for block in self.blocks if not math.isnan(block.error)])
+
+    @property
+    def mean_trials(self) -> float:
+        return _mean([block.trials for block in self.blocks])
+
+    @property
+    def limit(self) -> float:
+        """Cramér-Rao's: the least RMSE of an unbiased estimate from as many trials, each placed
+        where it tells most, with the slope and the lapse rate known."""
+        return math.sqrt(_mean([block.least_variance for block in self.blocks]))
+
+    def share_beyond(self, error: float) -> float:
+        return _mean(np.abs(self.errors) > error)
+
+    def share_flagged(self, *flags: str) -> float:
+        """With any of `flags`, or with any flag at all if none is named."""
+        raised = [set(block.flags) for block in self.blocks]
+        return _mean([bool(each & set(flags) if flags else each) for each in raised])
+
+    def rmse_by_trial(self) -> Floats:
+        return np.sqrt(np.mean(self._running_errors() ** 2, axis=0))
+
+    def error_95_by_trial(self) -> Floats:
+        """The error that 95% of blocks stay within, after each trial."""
+        return np.quantile(np.abs(self._running_errors()), 0.95, axis=0)
+
+    def _running_errors(self) -> Floats:
+        return np.array([given(block.running_errors) for block in self.blocks])
+
+
+def trials_to_reach(error: float, by_trial: Floats) -> int | None:
+    """The first number of trials at which the error is that small, if there is one."""
+    reached = np.flatnonzero(by_trial <= error)
+    return int(reached[0]) + 1 if reached.size else None
+
+
+def simulate(
+    procedure: Procedure,
+    population: Population,
+    *,
+    listeners: int = 1_000,
+    seed: int = 0,
+    running: bool = False,
+    jobs: int = 1,
+    on_progress: Callable[[int], object] = lambda blocks: None,
+) -> Outcome:
+    """One block for each listener. `running` also keeps the error after every trial.
+
+    `jobs` is joblib's, so −1 is every core. The result does not depend on it.
+    """
+    procedure = procedure.resolved()
+    chunks = [range(at, min(at + _CHUNK, listeners)) for at in range(0, listeners, _CHUNK)]
+    tasks = [(procedure, population, seed, chunk, running) for chunk in chunks]
+    results: Iterable[list[Block]]
+    if jobs == 1:
+        results = (_run_blocks(*task) for task in tasks)
+    else:
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(n_jobs=jobs, return_as="generator")
+        results = parallel(delayed(_run_blocks)(*task) for task in tasks)
+    blocks: list[Block] = []
+    for result in results:
+        blocks += result
+        on_progress(len(result))
+    return Outcome(procedure, blocks)
+
+
+def _run_blocks(
+    procedure: Procedure, population: Population, seed: int, numbers: range, running: bool
+) -> list[Block]:
+    return [_run_block(procedure, population, f"{seed} {number}", running) for number in numbers]
+
+
+def _run_block(procedure: Procedure, population: Population, seed: str, running: bool) -> Block:
+    rng = random.Random(seed)
+    listener = Listener(population, procedure, rng)
+    run = Run(procedure.changed(seed=rng.getrandbits(32)))
+    truth, count, thresholds = listener.threshold(), 0, []
+    while not run.done:
+        run.extend([listener.answer(*run.upcoming())])
+        count += 1
+        if running and (threshold := run.threshold()) is not None:
+            thresholds.append(procedure.to_axis(threshold))
+    estimate = run.estimate()
+    found = math.nan if estimate.threshold is None else procedure.to_axis(estimate.threshold)
+    low = -math.inf if estimate.low is None else procedure.to_axis(estimate.low)
+    high = math.inf if estimate.high is None else procedure.to_axis(estimate.high)
+    # A block that stopped early keeps its last estimate.
+    thresholds += thresholds[-1:] * (procedure.most_trials - len(thresholds))
+    return Block(
+        error=found - truth,
+        covered=low <= truth <= high,
+        trials=count,
+        flags=estimate.flags,
+        least_variance=1 / (count * listener.information()),
+        running_errors=np.array(thresholds) - truth if running else None,
+    )
+
+
+def _mean(numbers: Iterable[float]) -> float:
+    array = np.fromiter(numbers, dtype=np.float64)
+    return float(array.mean()) if array.size else math.nan

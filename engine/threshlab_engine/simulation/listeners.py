@@ -1,0 +1,98 @@
+"""Simulated listeners, and the populations that they are drawn from."""
+
+import random
+from dataclasses import dataclass
+
+import numpy as np
+
+from threshlab_engine.psychometric import SHAPES, matching_rate
+from threshlab_engine.resolving import given
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.engine import Trial
+from threshlab_protocol.messages.procedure import Function, Procedure
+
+_EARLY_TRIALS = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    """Each pair is the range of a uniform draw."""
+
+    # In the track's unit, and drawn on its axis. None is from 1/6 to 3/4 of the way up the range.
+    midpoints: tuple[float, float] | None = None
+    slope: float | None = None  # None is the slope that the procedure assumes.
+    slope_octaves: tuple[float, float] = (-1, 1)  # Around `slope`.
+    lapses: tuple[float, float] = (0, 0.05)
+    false_alarms: tuple[float, float] = (0, 0.2)
+    function: Function = "logistic"
+    early_lapse: bool = False  # One of the first five answers is a miss.
+    guessing: bool = False  # Answers owe nothing to the sound; in yes/no, half are "yes".
+    bias: float = 0.0  # The share of guesses that go to the first interval regardless.
+
+
+POPULATIONS = {
+    "typical": Population(),
+    "inattentive": Population(lapses=(0.05, 0.12)),
+    "early-lapse": Population(early_lapse=True),
+    "gaussian": Population(function="gaussian"),
+    "shallow": Population(slope_octaves=(-2.585, -0.585)),  # A third of the slope.
+    "steep": Population(slope_octaves=(0.585, 2.585)),
+    "guessing": Population(guessing=True),
+}
+
+
+class Listener:
+    """The same draws make the same listener under every method, so comparisons are paired."""
+
+    def __init__(self, population: Population, procedure: Procedure, rng: random.Random) -> None:
+        self._population, self._procedure, self._rng = population, procedure, rng
+        self._shape = SHAPES[population.function]
+        if population.midpoints is None:
+            middle = procedure.to_axis(procedure.low) + procedure.span * rng.uniform(1 / 6, 3 / 4)
+        else:
+            middle = rng.uniform(*map(procedure.to_axis, population.midpoints))
+        slope = population.slope or given(procedure.slope)
+        self._rate = matching_rate(self._shape, slope * 2 ** rng.uniform(*population.slope_octaves))
+        self._location = middle - float(self._shape.quantile(0.5)) / self._rate
+        self.lapse = rng.uniform(*population.lapses)
+        false_alarms = rng.uniform(*population.false_alarms)
+        self.guess = procedure.chance or false_alarms
+        forced_miss = rng.randrange(_EARLY_TRIALS)
+        self._forced_miss = forced_miss if population.early_lapse else None
+        self._count = 0
+
+    def threshold(self) -> float:
+        """Where the lapse-free curve reaches the procedure's p_target, on the track's axis."""
+        target = given(self._procedure.p_target)
+        if target <= self.guess:
+            raise InvalidError(f"p_target ({target:.3g}) is below the listeners' false-alarm rate")
+        return self._location + float(self._shape.threshold_z(target, self.guess)) / self._rate
+
+    def information(self) -> float:
+        """The most that one trial can tell of the threshold, were all else known (Fisher's)."""
+        z = np.linspace(-4, 6, 201)
+        right = self._shape.probability(z, self.guess, self.lapse)
+        gradient = self._rate * (1 - self.guess - self.lapse) * self._shape.pdf(z)
+        wrong = self._shape.miss_probability(z, self.guess, self.lapse)
+        return float(np.max(gradient**2 / (right * wrong + 1e-300)))
+
+    def answer(self, value: float | None, catch: bool) -> Trial:
+        self._count += 1
+        procedure, population = self._procedure, self._population
+        if population.guessing:
+            chance = procedure.chance or 0.5
+        elif value is None:
+            chance = self.guess
+        else:
+            z = self._rate * (procedure.to_axis(value) - self._location)
+            chance = float(self._shape.probability(z, self.guess, self.lapse))
+        right = self._rng.random() < chance and self._count - 1 != self._forced_miss
+        return Trial(value, right, catch, None if right else self._wrong_choice())
+
+    def _wrong_choice(self) -> int | None:
+        """Only wrong choices are read for a bias, so only they are drawn."""
+        if self._procedure.task == "yes-no":
+            return None
+        if self._rng.random() < self._population.bias:
+            return 1
+        return 1 + int(self._rng.random() * self._procedure.intervals)
