@@ -1,0 +1,46 @@
+"""The experimenter's screen."""
+
+import gc
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from threshlab_console.session import Programs, Session
+from threshlab_console.ui.app import ConsoleApp
+from threshlab_console.ui.work.control import Control
+from threshlab_protocol.errors import ThreshlabError
+from threshlab_protocol.logs import start_logging
+
+SWITCH_S = 0.001
+
+__all__ = ["run_console"]
+
+
+def run_console(
+    data: Path,
+    programs: Programs,
+    *,
+    booths: Sequence[str],
+    sessions: Sequence[Session] = (),
+    sources: Sequence[str] = (),
+) -> list[int]:
+    """Show these booths until the user quits, running `sessions` in them from the start.
+
+    `sources` are plans and custom experiments to offer. Returns the sessions that quitting stopped.
+    """
+    start_logging("console")
+    control = Control(data, programs, booths)
+    # A session gives up the interpreter some fifty times in a trial, for sockets and SQLite. Each
+    # time, a repaint could keep it waiting for a whole switch interval.
+    sys.setswitchinterval(SWITCH_S)
+    gc.freeze()
+    try:
+        for session in sessions:
+            control.adopt(session)
+        app = ConsoleApp(control, sources)
+        app.run()
+    finally:
+        stopped = control.close()
+    if app.return_code:
+        raise ThreshlabError("the screen failed; its sessions were stopped, and can be resumed")
+    return [each.session.id for each in stopped if each.blocks]

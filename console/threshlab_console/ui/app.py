@@ -1,0 +1,175 @@
+"""The application: its screens, the keys that work everywhere, and the flow of snapshots."""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+from textual import on
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.screen import Screen
+
+from threshlab_console.session import Session
+from threshlab_console.store import SessionRow
+from threshlab_console.ui import themes, words
+from threshlab_console.ui.screens.booth_view import BoothView
+from threshlab_console.ui.screens.dialogs import Confirm
+from threshlab_console.ui.screens.help import Help
+from threshlab_console.ui.screens.overview import Overview
+from threshlab_console.ui.screens.page import Page, in_background, tell
+from threshlab_console.ui.work.control import Control
+
+FRAME_S = 0.025
+"""The least time between two looks at the booths, however fast simulated listeners answer."""
+
+
+class ConsoleApp(App[None]):
+    TITLE = "threshlab"
+    CSS_PATH = "console.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        # With priority, it is heard before any dialog or text field.
+        Binding("f9,ctrl+g", "silence", "Silence all", key_display="F9", priority=True),
+        Binding("n", "new_session", "New"),
+        Binding("r", "review", "Review"),
+        Binding("i", "unfinished", "Unfinished"),
+        Binding("exclamation_mark", "next_alert", show=False),
+        Binding("question_mark,f1", "help", "Help", key_display="?"),
+        Binding("ctrl+t", "toggle_dark", show=False),
+        Binding("q,ctrl+c", "quit", "Quit", key_display="q"),
+    ]
+
+    class Changed(Message):
+        """Some booth has news."""
+
+    def __init__(self, control: Control, sources: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.control = control
+        self.sources = sources
+        self.chosen = next(iter(control.seats))
+        self.animation_level = "none"
+        self._overview = Overview()
+        self._told = False
+        self._shown_s = 0.0
+        self._alerts: set[tuple[str, str]] = set()
+        for theme in themes.OWN:
+            self.register_theme(theme)
+        self.theme = themes.saved(self.available_themes)
+
+    def get_default_screen(self) -> Screen[None]:
+        return self._overview
+
+    def on_mount(self) -> None:
+        self.install_screen(BoothView(), "booth")
+        self.theme_changed_signal.subscribe(self, lambda theme: themes.save(theme.name))
+        self.control.on_change = self._hear
+        self._show()
+        self.call_after_refresh(self.control.watch)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        yield SystemCommand("Silence all booths", "F9", self.action_silence)
+        yield SystemCommand("New session", "n", self.action_new_session)
+        yield SystemCommand("Review", "r", self.action_review)
+        yield SystemCommand("Unfinished sessions", "i", self.action_unfinished)
+        yield SystemCommand("Theme", "Choose the colours", self.action_change_theme)
+        yield SystemCommand("Screenshot", "Save the screen as SVG", self.deliver_screenshot)
+        yield SystemCommand("Help", "?", self.action_help)
+        yield SystemCommand("Quit", "q", self.action_quit)
+
+    def choose(self, booth: str) -> None:
+        self.chosen = booth
+        self._show()
+
+    def open_booth(self, booth: str) -> None:
+        self.chosen = booth
+        if not isinstance(self.screen, BoothView):
+            self.action_overview()
+            self.push_screen("booth")
+        self._show()
+
+    def resume(self, row: SessionRow) -> None:
+        control = self.control
+
+        def start() -> str:
+            return control.start(row.booth, lambda: Session.resume(control.data, row.id))
+
+        in_background(self._overview, start, self.choose)
+
+    def action_overview(self) -> None:
+        while len(self.screen_stack) > 1:
+            self.pop_screen()
+
+    def action_new_session(self) -> None:
+        pass
+
+    def action_review(self) -> None:
+        pass
+
+    def action_unfinished(self) -> None:
+        pass
+
+    def action_help(self) -> None:
+        self.push_screen(Help())
+
+    def action_toggle_dark(self) -> None:
+        self.theme = (themes.LIGHT if self.current_theme.dark else themes.DARK).name
+
+    def action_next_alert(self) -> None:
+        names = list(self.control.seats)
+        start = names.index(self.chosen) + isinstance(self.screen, BoothView)
+        for name in names[start:] + names[:start]:
+            if words.alerts(self.control.seats[name]):
+                self.open_booth(name)
+                return
+
+    def action_silence(self) -> None:
+        def done(problems: list[str]) -> None:
+            if problems:
+                text = "\n".join(map(words.sentence, problems))
+                tell(self.screen, text, title="NOT all silenced", severity="error", timeout=60)
+            else:
+                text = "Sessions are paused. Resume each with p."
+                tell(self.screen, text, title="Every booth is silent", severity="warning")
+
+        in_background(self._overview, self.control.silence, done)
+
+    async def action_quit(self) -> None:
+        running = [name for name, seat in self.control.seats.items() if seat.live]
+        if not running:
+            self.exit()
+        elif not isinstance(self.screen, Quit):
+            question = f"Quit, with {words.count(len(running), 'session')} running?"
+            consequence = (
+                f"This stops and silences {', '.join(running)}. Every trial so far is kept, and"
+                " each session can be resumed."
+            )
+            self.push_screen(Quit(question, consequence), lambda yes: self.exit() if yes else None)
+
+    def _hear(self) -> None:
+        """On a session's thread. One message stands for all the news until it is read."""
+        if not self._told:
+            self._told = True
+            self.post_message(self.Changed())
+
+    @on(Changed)
+    def _changed(self) -> None:
+        if (wait_s := self._shown_s + FRAME_S - time.monotonic()) > 0:
+            self.set_timer(wait_s, self._show)
+        else:
+            self._show()
+
+    def _show(self) -> None:
+        self._told, self._shown_s = False, time.monotonic()
+        seats = self.control.seats
+        # The page under a dialog shows through it, and stays live.
+        pages = [each for each in self.screen_stack if isinstance(each, Page)]
+        if pages and pages[-1].is_mounted and self.is_running:
+            pages[-1].show(seats)
+        alerts = {(name, each.kind) for name, seat in seats.items() for each in words.alerts(seat)}
+        if alerts - self._alerts:
+            self.bell()
+        self._alerts = alerts
+
+
+class Quit(Confirm):
+    pass

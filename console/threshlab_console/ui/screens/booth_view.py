@@ -1,0 +1,176 @@
+"""One booth in full."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+
+from threshlab_console.session import LOCAL, Snapshot
+from threshlab_console.session.snapshot import Answer
+from threshlab_console.store import Attempt, BlockRow
+from threshlab_console.ui import words
+from threshlab_console.ui.screens.steering import Steering
+from threshlab_console.ui.widgets import audiogram, card, charts, rows
+from threshlab_console.ui.widgets.bars import KeyBar, TopBar
+from threshlab_console.ui.widgets.drawing import Drawing
+from threshlab_console.ui.widgets.lines import Line, fitted, spread, wrapped
+from threshlab_console.ui.widgets.tables import Table
+from threshlab_console.ui.work.control import Seat
+
+
+class BoothView(Steering):
+    AUTO_FOCUS = "#trials"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "app.overview", "Back"),
+        Binding("left,h", "neighbour(-1)", show=False),
+        Binding("right,l", "neighbour(1)", show=False),
+        Binding("t", "next_track", "Next track"),
+        *(Binding(digit, f"answer('{digit}')", show=False) for digit in "0123456789"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._track = 0
+        self._drawn: object = None
+
+    def compose(self) -> ComposeResult:
+        yield TopBar()
+        yield Drawing(id="heading")
+        with Container(id="panels"):
+            yield Drawing(id="track", classes="panel")
+            yield Table(id="trials", classes="panel", empty="No trials yet")
+            yield Drawing(id="posterior", classes="panel")
+            yield Drawing(id="curve", classes="panel")
+            yield Table(id="blocks", classes="panel", empty="No blocks yet")
+        yield Drawing(id="answer")
+        yield KeyBar("app.overview")
+
+    def on_mount(self) -> None:
+        for name in ("trials", "posterior", "curve", "blocks"):
+            self.query_one(f"#{name}").border_title = name.capitalize()
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.app.size.width >= 110
+
+    def on_resize(self) -> None:
+        self.show(self.control.seats)
+
+    def show(self, seats: Mapping[str, Seat]) -> None:
+        seat, width = seats[self.app.chosen], self.app.size.width - 2
+        self.place = f"Booth {seat.name}"
+        super().show(seats)
+        if self._drawn == (drawn := (seat, width, self._track)):
+            return
+        self._drawn = drawn
+        snapshot = words.session_of(seat)
+        self.query_one("#heading", Drawing).draw_lines(self._heading(seat, snapshot, width))
+        self.query_one("#answer", Drawing).draw_lines(_answering(seat, width))
+        self.query_one("#panels").visible = bool(snapshot and snapshot.blocks)
+        if snapshot and snapshot.blocks:
+            self._show_block(snapshot, snapshot.blocks[-1])
+            self._show_blocks(seat, snapshot)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "next_track":
+            snapshot = self.seat.snapshot
+            return snapshot is not None and len(rows.entries(snapshot.blocks[-1:])) > 1
+        return super().check_action(action, parameters)
+
+    def action_neighbour(self, step: int) -> None:
+        names = list(self.control.seats)
+        self.app.choose(names[(names.index(self.app.chosen) + step) % len(names)])
+
+    def action_next_track(self) -> None:
+        self._track += 1
+        self.show(self.control.seats)
+
+    def action_answer(self, key: str) -> None:
+        live = self.seat.live
+        if live and (live.state in ("prompting", "break") or key in live.keys):
+            self.control.send(self.seat.name, Answer(key))
+
+    def _heading(self, seat: Seat, snapshot: Snapshot | None, width: int) -> list[Line]:
+        if snapshot is None:
+            text, ink = words.badge(seat)
+            about = [*words.about(seat), *["Press n to start a session here."] * seat.free]
+            lines = [row for each in about for row in wrapped(each, "", width)]
+            return [[(text, f"{ink} strong")], *card.alert_lines(seat, width, 4), *lines]
+        session = snapshot.session
+        facts = [
+            f"session {session.id}",
+            "uncalibrated" if session.booth_info and not session.calibrated else "",
+            f"dose {snapshot.dose:.0%}" if snapshot.dose >= 0.005 else "",
+        ]
+        right: Line = [(" · ".join(filter(None, facts)) + " ", "muted"), *card.tag(snapshot)]
+        lines = [
+            spread(card.who(snapshot), right, width),
+            card.progress_line(seat, snapshot, width),
+        ]
+        lines += card.alert_lines(seat, width, 5)
+        if session.reason:
+            lines += wrapped(words.sentence(session.reason), "warn", width, 2)
+        if len(snapshot.blocks) <= 1 and not snapshot.trials:
+            lines += [row for each in snapshot.advice for row in wrapped(each, "warn", width, 2)]
+        return lines + (self._results(seat, snapshot, width) if snapshot.blocks else [])
+
+    def _results(self, seat: Seat, snapshot: Snapshot, width: int) -> list[Line]:
+        block = snapshot.blocks[-1]
+        if block.kind == "audiogram":
+            return [fitted([(each, "strong")], width) for each in audiogram.averages([block])]
+        track = block.tracks[self._track % len(block.tracks)]
+        return wrapped(words.headline(seat, snapshot, track), "strong", width)
+
+    def _show_block(self, snapshot: Snapshot, block: BlockRow) -> None:
+        # Between two blocks, the trials and the standing are still the earlier one's.
+        trials = [each for each in snapshot.trials if each.block == block.id]
+        table = [rows.trial(block, each) for each in trials]
+        self.query_one("#trials", Table).follow(rows.TRIALS, table)
+        self.set_class(block.kind == "audiogram", "-audiogram")
+        chart = self.query_one("#track", Drawing)
+        if block.kind == "audiogram":
+            chart.label("Audiogram", "")
+            chart.draw(audiogram.chart, [block])
+        else:
+            self._show_track(snapshot, block, trials)
+
+    def _show_track(self, snapshot: Snapshot, block: BlockRow, trials: Sequence[Attempt]) -> None:
+        index = self._track % len(block.tracks)
+        track, standing = block.tracks[index], snapshot.standing if trials else None
+        which = f", track {index + 1}/{len(block.tracks)}" * (len(block.tracks) > 1)
+        chart = self.query_one("#track", Drawing)
+        title = f"Block {block.number}{which}: {words.measured(track)}, {track.unit}"
+        chart.label(title, charts.legend(track) + "  ⠤⠤ estimate, 95% shaded" * self._is_wide)
+        chart.draw(charts.track_chart, track, trials)
+        posterior = standing.posteriors[index] if standing and standing.posteriors else None
+        curve = standing.curves[index] if standing and standing.curves else None
+        self.query_one("#posterior", Drawing).draw(charts.posterior_chart, track, posterior)
+        self.query_one("#curve", Drawing).draw(charts.curve_chart, track, curve)
+
+    def _show_blocks(self, seat: Seat, snapshot: Snapshot) -> None:
+        entries = rows.entries(snapshot.blocks)
+        table = [rows.block(str(block.number), block, track) for block, track in entries]
+        table += [
+            (("all", "muted"), (name, ""), ("", ""), (result, "strong"), ("", ""))
+            for name, result in seat.pooled
+        ]
+        self.query_one("#blocks", Table).follow(rows.BLOCKS, table)
+
+
+def _answering(seat: Seat, width: int) -> list[Line]:
+    """What the keys would answer. In `local`, this is also the subject's only screen."""
+    live = seat.live
+    if not live or live.state not in ("prompting", "break", "running"):
+        return [[]]
+    lines = wrapped(seat.screen, "strong", width, 6) if seat.name == LOCAL else []
+    label = "Answer:" if seat.name == LOCAL else "Answer for the subject:"
+    keys = live.keys if live.state == "running" else ("1",)
+    line: Line = [(label, "muted")]
+    meanings = {"1": {"prompting": " go on", "break": " end the break"}.get(live.state, "")}
+    if keys == ("1", "0"):
+        meanings = {"1": " yes", "0": " no"}
+    for key in keys:
+        line += [(f"  {key}", f"key @screen.answer('{key}')"), (meanings.get(key, ""), "")]
+    return [*lines, fitted(line, width)]

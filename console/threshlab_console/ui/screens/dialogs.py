@@ -1,0 +1,73 @@
+"""Small questions. Escape always leaves things as they were."""
+
+from typing import ClassVar, TypeVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input, Label
+
+from threshlab_console.ui import words
+from threshlab_console.ui.widgets.drawing import INKS
+
+MAX_TYPED = 2000
+
+T = TypeVar("T")
+
+
+class Dialog(ModalScreen[T]):
+    COMPONENT_CLASSES: ClassVar[set[str]] = INKS
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", show=False)]
+
+    def frame(self, title: str, keys: str) -> Vertical:
+        box = Vertical(classes="dialog")
+        box.border_title = Content(words.plain(title))
+        box.border_subtitle = Content(keys)
+        return box
+
+
+class Confirm(Dialog[bool]):
+    """It opens on "No", so that a stray Enter does no harm."""
+
+    AUTO_FOCUS = "#no"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y", "dismiss(True)", show=False),
+        Binding("n", "dismiss(False)", show=False),
+        Binding("left,right", "app.focus_next", show=False),
+    ]
+
+    def __init__(self, question: str, consequence: str) -> None:
+        super().__init__()
+        self.question, self._consequence = question, consequence
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self.question, "y yes · n no"):
+            yield Label(Content(words.paragraphs(self._consequence)))
+            with Horizontal(classes="buttons"):
+                yield Button("Yes", id="yes", compact=True)
+                yield Button("No", id="no", compact=True)
+
+    @on(Button.Pressed)
+    def _answer(self, event: Button.Pressed) -> None:
+        self.dismiss(event.button.id == "yes")
+
+
+class Ask(Dialog[str]):
+    """One line of text, which may not be empty."""
+
+    def __init__(self, title: str, explanation: str, value: str = "") -> None:
+        super().__init__()
+        self._title, self._explanation, self._value = title, explanation, value
+
+    def compose(self) -> ComposeResult:
+        with self.frame(self._title, "enter confirm · esc cancel"):
+            yield Label(Content(words.paragraphs(self._explanation)))
+            yield Input(self._value, compact=True, max_length=MAX_TYPED, select_on_focus=False)
+
+    @on(Input.Submitted)
+    def _answer(self, event: Input.Submitted) -> None:
+        if event.value.strip():
+            self.dismiss(event.value.strip())

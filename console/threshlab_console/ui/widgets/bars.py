@@ -1,0 +1,72 @@
+"""The top and bottom lines of every screen."""
+
+from collections.abc import Sequence
+
+from textual.screen import Screen
+
+from threshlab_console.ui import words
+from threshlab_console.ui.widgets.drawing import Drawing
+from threshlab_console.ui.widgets.lines import Line, spread, width_of
+from threshlab_console.ui.work.control import Seat
+
+Hint = tuple[str, str, str]
+"""A key, what it does, and its action."""
+
+
+class TopBar(Drawing):
+    """Where you are, and, on whichever screen that is, which booths need you."""
+
+    def show(self, place: str, seats: Sequence[Seat]) -> None:
+        needs = [
+            f"{seat.name}: {words.alert_title(alerts[0]).lower()}"
+            for seat in seats
+            if (alerts := words.alerts(seat))
+        ]
+        self.draw(_top, place, sum(seat.live is not None for seat in seats), needs)
+
+
+class KeyBar(Drawing):
+    """As many of the screen's keys as fit. Textual's own footer mounts a widget for each."""
+
+    def __init__(self, *first: str) -> None:
+        """`first` are the actions that most deserve the room."""
+        super().__init__()
+        self._first = first
+
+    def on_mount(self) -> None:
+        self.screen.bindings_updated_signal.subscribe(self, self._read)
+        self._read(self.screen)
+
+    def _read(self, screen: Screen[object]) -> None:
+        hints: dict[str, Hint] = {}
+        for node, binding, *_ in screen.active_bindings.values():
+            if binding.show and node in (screen, self.app):
+                action = f"{'screen' if node is screen else 'app'}.{binding.action}"
+                key = self.app.get_key_display(binding)
+                hints.setdefault(binding.action, (key, binding.description, action))
+        always = [hints.pop(action) for action in ("help", "silence") if action in hints]
+        first = [hints.pop(action) for action in self._first if action in hints]
+        self.draw(_keys, [*first, *hints.values()], always)
+
+
+def _top(width: int, height: int, place: str, running: int, needs: list[str]) -> list[Line]:
+    left: Line = [(" threshlab ", "accent strong"), (f" {place}", "strong")]
+    right: Line = [(f"{words.count(running, 'session')} " if running else "", "muted")]
+    if needs:
+        text = words.plain(f" ! {' · '.join(needs)} ")
+        if width_of([*left, *right, (text, "")]) >= width:
+            text = f" ! {words.count(len(needs), 'booth')} need{'s' * (len(needs) == 1)} you "
+        right.append((text, "alarm @app.next_alert"))
+    return [spread(left, right, width)]
+
+
+def _keys(width: int, height: int, hints: list[Hint], always: list[Hint]) -> list[Line]:
+    def spans(key: str, what: str, action: str) -> Line:
+        return [(f" {key}", f"key @{action}"), (f" {what} ", f"@{action}")]
+
+    right = [span for hint in always for span in spans(*hint)]
+    left: Line = []
+    for hint in hints:
+        if width_of(left + spans(*hint) + right) < width:
+            left += spans(*hint)
+    return [spread(left, right, width)]

@@ -1,0 +1,46 @@
+"""A line of the screen is a list of spans. A span's ink names classes in console.tcss."""
+
+import textwrap
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+
+from threshlab_console.ui.words import plain
+
+Span = tuple[str, str | Style]
+"""Text, and its inks with spaces between them, or a style. The text is never read as markup."""
+
+Line = list[Span]
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(text) for text, _ in line)
+
+
+def fitted(line: Line, width: int) -> Line:
+    """Exactly `width` cells of harmless text, ending in … if it was cut."""
+    line = [(plain(text), ink) for text, ink in line]
+    if (spare := width - width_of(line)) >= 0:
+        return [*line, (" " * spare, "")]
+    kept: Line = []
+    for text, ink in line:
+        room = width - 1 - width_of(kept)
+        if cell_len(text) > room:
+            return [*kept, (set_cell_size(text, room) + "…", ink)] if room >= 0 else []
+        kept.append((text, ink))
+    return kept
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """`right` at the far edge; `left` gives way to it."""
+    return [*fitted(left, width - width_of(right) - bool(right)), (" " * bool(right), ""), *right]
+
+
+def wrapped(text: str, ink: str, width: int, most: int | None = None) -> list[Line]:
+    rows = textwrap.wrap(plain(text), max(width, 4), max_lines=most, placeholder=" …")
+    return [fitted([(row, ink)], width) for row in rows]
+
+
+def bar(share: float, width: int, ink: str) -> Line:
+    done = round(min(max(share, 0), 1) * max(width, 0))
+    return [("━" * done, ink), ("─" * (width - done), "faint")]

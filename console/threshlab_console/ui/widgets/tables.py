@@ -1,0 +1,137 @@
+"""A table whose cells are painted only while they are in view."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from rich.cells import cell_len
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.message import Message
+
+from threshlab_console.ui.widgets.charts import note
+from threshlab_console.ui.widgets.drawing import Drawing
+from threshlab_console.ui.widgets.lines import Line, Span, fitted
+
+Row = Sequence[Span]
+
+
+class Column(NamedTuple):
+    """In a narrow table, those of the highest `spare` go first. Those of 0 stay, and are cut."""
+
+    title: str
+    spare: int = 0
+    right: bool = False
+    most: int = 200  # Cells.
+
+
+class Table(Drawing, can_focus=True):
+    """Textual's DataTable takes tens of milliseconds over a new row, and cannot shed columns."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home", "move(-1000000000)", show=False),
+        Binding("end", "move(1000000000)", show=False),
+        Binding("enter", "choose", show=False),
+    ]
+
+    @dataclass
+    class Moved(Message):
+        table: "Table"
+
+        @property
+        def control(self) -> "Table":
+            return self.table
+
+    class Chosen(Moved):
+        pass
+
+    def __init__(self, *, id: str, empty: str = "", classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.cursor = 0
+        self.rows: Sequence[Row] = ()
+        self.empty = empty
+        self._columns: Sequence[Column] = ()
+        self._top = 0
+
+    def fill(self, columns: Sequence[Column], rows: Sequence[Row], cursor: int) -> None:
+        self._columns, self.rows = columns, rows
+        self.cursor = max(min(cursor, len(rows) - 1), 0)
+        self.draw(self._paint, columns, rows, self.cursor, self.empty)
+
+    def follow(self, columns: Sequence[Column], rows: Sequence[Row]) -> None:
+        """Keep to the last row as rows are added, unless the user has moved off it."""
+        self.fill(columns, rows, len(rows) if self.cursor >= len(self.rows) - 1 else self.cursor)
+
+    def action_move(self, rows: int) -> None:
+        before = self.cursor
+        self.fill(self._columns, self.rows, before + rows)
+        if self.cursor != before:
+            self.post_message(self.Moved(self))
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * (self.size.height - 2))
+
+    def action_choose(self) -> None:
+        if self.rows:
+            self.post_message(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and 0 < offset.y <= len(self.rows) - self._top:
+            self.action_move(self._top + offset.y - 1 - self.cursor)
+            if event.chain > 1:
+                self.action_choose()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-1)
+
+    def _paint(
+        self,
+        width: int,
+        height: int,
+        columns: Sequence[Column],
+        rows: Sequence[Row],
+        cursor: int,
+        empty: str,
+    ) -> list[Line]:
+        if not rows:
+            return note(width, height, empty)
+        room = max(height - 1, 1)
+        self._top = max(min(self._top, cursor, len(rows) - room), cursor - room + 1, 0)
+        shown = [[(each.title, "muted") for each in columns], *rows[self._top : self._top + room]]
+        widths = _widths(columns, shown, width - 1)
+        lines = []
+        for number, row in enumerate(shown, self._top - 1):
+            chosen = number == cursor and row is not shown[0]
+            line: Line = [("»" if chosen else " ", "accent")]
+            for index, cells in widths.items():
+                text, ink = row[index]
+                text = text.rjust(cells) if columns[index].right else text
+                line += [(" " * (1 + (len(line) > 1)), ""), *fitted([(text, ink)], cells)]
+            line = fitted(line, width)
+            lines.append([(text, f"{ink} band") for text, ink in line] if chosen else line)
+        return lines
+
+
+def _widths(columns: Sequence[Column], rows: Sequence[Row], room: int) -> dict[int, int]:
+    """By the index of each column that is shown."""
+    widths = {
+        index: min(max(cell_len(row[index][0][: column.most]) for row in rows), column.most)
+        for index, column in enumerate(columns)
+        if not column.spare or any(row[index][0] for row in rows[1:])
+    }
+    while (over := sum(widths.values()) + 2 * len(widths) - 1 - room) > 0:
+        sparest = max(widths, key=lambda index: columns[index].spare)
+        if not columns[sparest].spare:
+            widest = max(widths, key=widths.__getitem__)
+            widths[widest] = max(widths[widest] - over, 1)
+            break
+        del widths[sparest]
+    return widths

@@ -1,0 +1,139 @@
+"""A booth's state in words and signs, so that no meaning rests on colour."""
+
+from typing import NamedTuple
+
+from threshlab_console import wording
+from threshlab_console.session import LOCAL, Alert, Snapshot, is_virtual
+from threshlab_console.store import BlockRow, TrackRow
+from threshlab_console.ui.work.control import Seat
+
+SIMULATED = " SIMULATED "
+
+
+class Badge(NamedTuple):
+    text: str
+    ink: str
+
+
+_BADGES = {
+    "starting": Badge("… starting", "muted"),
+    "prompting": Badge("○ waits for a key", "accent"),
+    "running": Badge("► running", "good"),
+    "break": Badge("○ on a break", "accent"),
+    "paused": Badge("‖ paused", "warn"),
+    "waiting": Badge("… waiting", "warn"),
+    "done": Badge("✓ done", "good"),
+    "screened-out": Badge("■ screened out", "warn"),
+    "stopped": Badge("■ stopped", "muted"),
+    "failed": Badge("× failed", "bad"),
+}
+
+
+def plain(text: str) -> str:
+    """Someone's text on one line, with nothing in it that could steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else "�" for c in text)
+
+
+def paragraphs(text: str) -> str:
+    """As `plain`, but with its line breaks."""
+    return "\n".join(map(plain, text.splitlines()))
+
+
+def sentence(text: str) -> str:
+    """An error's message, which begins in lower case, standing by itself."""
+    return plain(text if text.endswith((".", "?")) else f"{text}.")
+
+
+def session_of(seat: Seat) -> Snapshot | None:
+    """A session that has ended stays in view until someone else takes the booth."""
+    return None if seat.held_by else seat.snapshot
+
+
+def badge(seat: Seat) -> Badge:
+    if seat.claim and not seat.live:
+        return Badge("… busy", "accent")
+    if snapshot := session_of(seat):
+        return _BADGES[snapshot.state]
+    if seat.held_by:
+        return Badge("◆ in use", "accent")
+    if seat.problem:
+        return Badge("× unreachable", "bad")
+    if seat.status and seat.status.state == "no-device":
+        return Badge("× no sound card", "bad")
+    return Badge("○ free", "muted")
+
+
+def alerts(seat: Seat) -> tuple[Alert, ...]:
+    """What needs the experimenter in a booth, the most urgent first."""
+    if snapshot := session_of(seat):
+        return snapshot.alerts
+    if seat.status and seat.status.called:
+        return (Alert("call", "The subject is calling: go to the booth."),)
+    return ()
+
+
+def alert_title(alert: Alert) -> str:
+    return alert.kind.replace("-", " ").upper()
+
+
+def about(seat: Seat) -> list[str]:
+    """A booth with no session of ours."""
+    if seat.held_by:
+        return [f"Another console runs {seat.held_by}."]
+    if seat.problem:
+        return [sentence(seat.problem)]
+    if is_virtual(seat.name):
+        return ["Virtual: it makes no sound."]
+    if seat.name == LOCAL:
+        return ["This computer's sound card."]
+    if not seat.status:
+        return []
+    info, problem = seat.status.info, seat.status.problem
+    levels = f"Calibrated {info.calibration.date}".strip() if info.calibration else "Uncalibrated"
+    return [sentence(problem)] if problem else [f"{info.device}, {info.rate_hz} Hz", levels]
+
+
+def measured(track: TrackRow) -> str:
+    return f"{track.experiment} ({track.condition})" if track.condition else track.experiment
+
+
+def outcome(block: BlockRow, track: TrackRow) -> str:
+    if track.estimate is None:
+        return "practice" if block.role == "practice" else "no estimate yet"
+    return wording.result(track.result, track.unit)
+
+
+def headline(seat: Seat, snapshot: Snapshot, track: TrackRow) -> str:
+    """The one result to show of a session, of which `track` is in view."""
+    if len(seat.pooled) == 1:
+        return seat.pooled[0][1]
+    *earlier, block = snapshot.blocks
+    if track.estimate is None and earlier and len(earlier[-1].tracks) == 1:
+        return f"block {earlier[-1].number}: {outcome(earlier[-1], earlier[-1].tracks[0])}"
+    which = f"{track.condition or 'plain'}: " * (len(block.tracks) > 1)
+    return which + outcome(block, track)
+
+
+def standing(block: BlockRow) -> str:
+    """Why a block does not count, if it does not."""
+    reasons = [
+        block.role if block.role != "test" else "",
+        {"open": "unfinished", "done": ""}.get(block.state, block.state),
+        "" if block.excluded is None else f"excluded: {block.excluded}",
+    ]
+    return ", ".join(filter(None, reasons))
+
+
+def progress(snapshot: Snapshot) -> str:
+    if not snapshot.blocks:
+        return ""
+    blocks = f"block {len(snapshot.blocks)}/{len(snapshot.blocks) + snapshot.blocks_left}"
+    if snapshot.ended:
+        return blocks
+    return f"{blocks} · {wording.duration(snapshot.seconds_left)} left"
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"

@@ -1,0 +1,210 @@
+"""The console's booths, and the one session that each may be running."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from threshlab_console.session import LOCAL, Alert, Programs, Session, Snapshot, is_virtual
+from threshlab_console.session.snapshot import Intent, Pause, Stop
+from threshlab_console.store import Store
+from threshlab_console.ui.work import history
+from threshlab_protocol import lab
+from threshlab_protocol.errors import InvalidError, ThreshlabError
+from threshlab_protocol.messages.booth import BoothStatus
+from threshlab_protocol.messages.engine import StatusRequest
+from threshlab_protocol.transport import Client
+
+log = logging.getLogger(__name__)
+
+WATCH_S = 1.0
+SCREEN_S = 0.2
+STOP_S = 10.0  # A session that has not stopped by then is left as interrupted, and can be resumed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seat:
+    """All that is known of one booth."""
+
+    name: str
+    snapshot: Snapshot | None = None  # Of this console's latest session there.
+    status: BoothStatus | None = None  # As the booth last told it, with no session of ours there.
+    problem: str = ""  # Why it could not be asked.
+    pooled: tuple[tuple[str, str], ...] = ()  # Once that session is over: what, and its result.
+    screen: str = ""  # What `local` would show its subject, had it a screen.
+    claim: str = ""  # What this console is doing there, other than a session.
+
+    @property
+    def live(self) -> Snapshot | None:
+        return self.snapshot if self.snapshot and not self.snapshot.ended else None
+
+    @property
+    def held_by(self) -> str | None:
+        """Another console's session."""
+        return self.status.held_by if self.status and not self.live and not self.claim else None
+
+    @property
+    def free(self) -> bool:
+        return not (self.live or self.claim or self.held_by)
+
+
+class Control:
+    """Safe to call from any thread. `seats` and `send` never wait; the rest may."""
+
+    def __init__(self, data: Path, programs: Programs, booths: Iterable[str]) -> None:
+        self.data = data
+        self.programs = programs
+        self.on_change: Callable[[], None] = lambda: None
+        self.silences = 0  # How often the booths have been silenced.
+        self._seats = {name: Seat(name=name) for name in map(_usual_name, booths)}
+        self._sessions: dict[str, tuple[Session, threading.Thread]] = {}
+        self._lock = threading.RLock()
+        self._closing = threading.Event()
+
+    @property
+    def seats(self) -> dict[str, Seat]:
+        return self._seats
+
+    def spare_virtual(self) -> str:
+        """A name for one more virtual booth."""
+        return next(name for k in count(1) if (name := f"virtual-{k}") not in self._seats)
+
+    def watch(self) -> None:
+        """Keep asking the lab's booths how they are. A thread each, so a dead one delays none."""
+        for name in self._seats:
+            if not is_virtual(name):
+                threading.Thread(target=self._watch, args=[name], daemon=True).start()
+
+    @contextmanager
+    def claimed(self, booth: str, purpose: str) -> Iterator[str]:
+        """Keep everything else of this console out of a booth. Yields the name of its seat."""
+        name = _usual_name(booth)
+        with self._lock:
+            seat = self._seats.get(name, Seat(name=name))
+            if not seat.free:
+                user = f"session {seat.live.session.id}" if seat.live else seat.held_by
+                raise InvalidError(f"booth {name} is in use by {user or seat.claim}")
+            self.change(name, claim=purpose, problem="")
+        try:
+            yield name
+        finally:
+            self.change(name, claim="", status=None)
+
+    def start(self, booth: str, make: Callable[[], Session]) -> str:
+        """Make a session, once its booth is surely free, and run it. Returns the seat's name."""
+        silences = self.silences
+        with self.claimed(booth, "a new session") as name:
+            session = make()
+            thread = threading.Thread(target=self._run, args=[name, session], daemon=True)
+            with self._lock:
+                if self._closing.is_set():
+                    session.send(Stop())
+                elif self.silences != silences:
+                    session.send(Pause())
+                self._sessions[name] = session, thread
+                self.change(name, snapshot=session.snapshot, pooled=())
+                thread.start()
+        return name
+
+    def adopt(self, session: Session) -> None:
+        self.start(session.snapshot.session.booth, lambda: session)
+
+    def send(self, booth: str, intent: Intent) -> None:
+        if booth in self._sessions:
+            self._sessions[booth][0].send(intent)
+
+    def silence(self) -> list[str]:
+        """Pause our sessions, and fade out every booth of the lab. Returns what went wrong."""
+        with self._lock:
+            self.silences += 1
+            for name in self._sessions:
+                self.send(name, Pause())
+        try:
+            others, problems = [each.name or each.address for each in lab.booths()], []
+        except (ThreshlabError, OSError) as error:
+            others, problems = [], [str(error)]
+        return problems + self.programs.silence([*self._seats, *others])
+
+    def close(self) -> list[Snapshot]:
+        """Stop our sessions, which silences their booths. Returns those that were running."""
+        with self._lock:
+            self._closing.set()
+            running = [self._sessions[name] for name, seat in self._seats.items() if seat.live]
+        for session, _ in running:
+            session.send(Stop())
+        deadline_s = time.monotonic() + STOP_S
+        for _, thread in running:
+            thread.join(max(deadline_s - time.monotonic(), 0))
+        return [session.snapshot for session, _ in running]
+
+    def change(self, name: str, **fields: Any) -> None:
+        with self._lock:
+            seat = replace(self._seats.get(name) or Seat(name=name), **fields)
+            # A new table each time, so that whoever is reading the old one needs no lock.
+            self._seats = self._seats | {name: seat}
+        self.on_change()
+
+    def _run(self, name: str, session: Session) -> None:
+        try:
+            session.run(
+                self.programs,
+                attended=True,
+                on_change=lambda snapshot: self.change(name, snapshot=snapshot),
+            )
+        except BaseException as error:
+            # Such as sys.exit() in a custom experiment, which must not leave its booth taken.
+            log.exception("session %d ended badly", session.id)
+            alerts = (Alert("failed", f"it ended with {error!r}; see the console's log"),)
+            self.change(name, snapshot=replace(session.snapshot, state="failed", alerts=alerts))
+        if not self._closing.is_set() and any(block.counts for block in session.snapshot.blocks):
+            self._pool(name, session)
+
+    def _pool(self, name: str, session: Session) -> None:
+        try:
+            with Store(self.data) as store, self.programs.engine() as engine:
+                pooled = history.pooled_results(store, session.id, engine)
+        except ThreshlabError as error:
+            log.warning("session %d could not be pooled: %s", session.id, error)
+            return
+        with self._lock:
+            if self._sessions[name][0] is session:
+                self.change(name, pooled=pooled)
+
+    def _watch(self, name: str) -> None:
+        """A session tells of its own booth, but not what a screen in `local` would show."""
+        is_local = name == LOCAL
+        while not self._closing.wait(SCREEN_S if is_local else 0):
+            seat = self._seats[name]
+            # To ask `local` with no session there would start it, and take the sound card.
+            if bool(seat.live) == is_local and not seat.claim:
+                self._ask(seat)
+            self._closing.wait(0 if is_local else WATCH_S)
+
+    def _ask(self, seat: Seat) -> None:
+        status, problem = None, ""
+        try:
+            with Client(self.programs.booth(seat.name), role="booth") as client:
+                status = client.ask(StatusRequest(), BoothStatus, timeout_s=2.0)
+        except (ThreshlabError, OSError) as error:
+            problem = str(error)
+        with self._lock:
+            now = self._seats[seat.name]
+            if seat.name == LOCAL:
+                if status and status.screen != now.screen:
+                    self.change(LOCAL, screen=status.screen)
+            # If the seat has changed meanwhile, the holder that the booth names may be ourselves.
+            elif now is seat:
+                self.change(seat.name, status=status, problem=problem)
+
+
+def _usual_name(booth: str) -> str:
+    """One name for a booth, however it was spelt or addressed."""
+    if booth == LOCAL or is_virtual(booth):
+        return booth
+    endpoint = lab.booth_endpoint(booth)
+    return endpoint.name or endpoint.address.removeprefix("tcp://")
