@@ -89,17 +89,28 @@ class _Census:
         self.finite = True
 
     def of_map(self, fields: dict[str, Any]) -> dict[str, Any]:
-        self.of_array(fields.values())
+        self._count(fields.values())
         return fields
 
-    def of_array(self, values: Iterable[Any]) -> Iterable[Any]:
+    def of_array(self, values: list[Any]) -> list[Any]:
+        self._count(() if len(values) > 100 and _has_finite_sum(values) else values)
+        return values
+
+    def _count(self, values: Iterable[Any]) -> None:
         self.containers += 1
         if self.containers > MAX_CONTAINERS:
             raise RefusedError("too-large", f"more than {MAX_CONTAINERS:,} maps and arrays")
         for value in values:
             if type(value) is float and not math.isfinite(value):
                 self.finite = False
-        return values
+
+
+def _has_finite_sum(values: list[Any]) -> bool:
+    """A quick way through a fit's long columns, for which every booth would have to wait."""
+    try:
+        return math.isfinite(sum(filter(None, values)))
+    except TypeError:
+        return False
 
 
 def _no_extensions(code: int, data: bytes) -> None:

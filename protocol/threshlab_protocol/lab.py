@@ -14,11 +14,11 @@ def engine_endpoint(name_or_address: str) -> Endpoint:
 
 
 def booths() -> list[Endpoint]:
-    return [member.endpoint for member in labfile.load().of("booth")]
+    return _within_reach("booth")
 
 
 def engines() -> list[Endpoint]:
-    return [member.endpoint for member in labfile.load().of("engine")]
+    return _within_reach("engine")
 
 
 def default_bind(role: Role, name: str | None = None) -> str:
@@ -39,6 +39,17 @@ def default_bind(role: Role, name: str | None = None) -> str:
             )
     everywhere = Address("[::]" if address.is_ipv6 else "0.0.0.0", address.port)
     return str(address if address.is_loopback else everywhere)
+
+
+def _within_reach(role: Role) -> list[Endpoint]:
+    """All but those on the loopback of another machine."""
+    lab = labfile.load()
+    own = security.here(lab)
+    return [
+        member.endpoint
+        for member in lab.of(role)
+        if member in own or not (member.address and member.address.is_loopback)
+    ]
 
 
 def _endpoint(role: Role, text: str) -> Endpoint:

@@ -34,11 +34,11 @@ class Member:
 
     @classmethod
     def checked(cls, kind: Kind, name: str, address: str | None, key: str) -> "Member":
-        # The name becomes that of a key file.
-        if not re.fullmatch(r"\w[\w-]{0,39}", name) or name.lower() == "virtual":
+        # The name becomes that of a key file, and consoles keep some for their own booths.
+        if not re.fullmatch(r"(?!local$|virtual(-|$))\w[\w-]{0,39}", name, re.IGNORECASE):
             raise InvalidError(
                 f"{name!r} cannot name a {kind}: use up to 40 letters, digits, - and _,"
-                " and not 'virtual'"
+                " and not local or virtual"
             )
         check_key(key, f"the key of {name}")
         if kind == "console":
@@ -72,6 +72,10 @@ class Lab:
                 if count > 1:
                     raise InvalidError(f"two members of the lab have the {what} {value}")
 
+    @property
+    def keys(self) -> set[str]:
+        return {*self.revoked, *(member.key for member in self.members)}
+
     def of(self, kind: Kind) -> list[Member]:
         return [member for member in self.members if member.kind == kind]
 
@@ -90,6 +94,12 @@ class Lab:
         revoked = {key: names.get(key, "") for key in keys} | dict(self.revoked)
         return Lab(tuple(member for member in self.members if member.key not in revoked), revoked)
 
+    def merging(self, other: "Lab") -> "Lab":
+        """Only revoking removes a member, so an old file can neither drop nor revive one."""
+        revoked = {**other.revoked, **self.revoked}
+        members = {member.key: member for member in (*self.members, *other.members)}
+        return Lab(tuple(members[key] for key in members if key not in revoked), revoked)
+
     def as_toml(self, secret: str | None = None) -> str:
         """With a member's `secret`, it is that member's joining file."""
         import tomli_w
@@ -102,16 +112,16 @@ class Lab:
 
 
 class _Entry(Record, frozen=True):
-    key: str
+    key: str = ""
     address: str | None = None
 
 
 class _File(Record, frozen=True):
     secret: str | None = None
-    consoles: dict[str, _Entry] = {}  # noqa: RUF012
-    engines: dict[str, _Entry] = {}  # noqa: RUF012
-    booths: dict[str, _Entry] = {}  # noqa: RUF012
-    revoked: dict[str, str] = {}  # noqa: RUF012
+    consoles: dict[str, _Entry] = msgspec.field(default_factory=dict)
+    engines: dict[str, _Entry] = msgspec.field(default_factory=dict)
+    booths: dict[str, _Entry] = msgspec.field(default_factory=dict)
+    revoked: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 def lab_path() -> Path:
@@ -152,7 +162,7 @@ def check_key(key: str, what: str) -> None:
     except (ValueError, KeyError, struct.error):
         whole = False
     if not whole:
-        raise InvalidError(f"{what} is damaged: a key is 40 characters of Z85")
+        raise InvalidError(f"{what} is missing or damaged: a key is 40 characters of Z85")
 
 
 def write_private(path: Path, text: str) -> None:

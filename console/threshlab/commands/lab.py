@@ -80,14 +80,11 @@ def join(file: Path) -> None:
     """Install the FILE that `init` or `add` wrote for this machine, or a newer lab.toml."""
     lab, secret = labfile.read(file)
     before = labfile.load()
-    known = {*lab.revoked, *(member.key for member in lab.members)}
-    if lost := [member.name for member in security.here(before) if member.key not in known]:
+    if before.keys and not before.keys & lab.keys:
         raise InvalidError(
-            f"{file} is older, or of another lab: it does not list {', '.join(lost)}, which"
-            f" this machine is. To leave this lab, delete {labfile.lab_path()}"
+            f"{file} is of another lab; to leave this one, delete {labfile.lab_path()}"
         )
-    # An old file must not bring a revoked key back.
-    lab = Lab(lab.members, {**lab.revoked, **before.revoked}).revoking([])
+    lab = before.merging(lab)
     if secret:
         member = next((m for m in lab.members if m.key == security.public_key(secret)), None)
         if member is None:
