@@ -1,0 +1,109 @@
+"""The network: load, failover, malformed input and faults.
+
+**Load.** 500 connections with CURVE keys each ask one real engine every two seconds, for 20 s, over
+loopback. Each goes through a block of its own: seven methods, three tasks, two scales, 40 ranges,
+and one in ten an audiogram. Steps ask for their curves too, as a console does. Meanwhile the engine
+always has a fit of 20,000 trials in hand. A request is timed from when it was due. The program that
+asks shares the cores with the engines, which holds back the rate of two.
+
+**Malformed input.** Random bytes, cut and altered requests, odd values, deep nesting, bad audio and
+oversized frames, to a real engine and a virtual booth that may each take 1 GiB. Growth is that of
+resident memory after the first tenth.
+
+**Faults.** A console, two engines and three virtual booths, each in a network namespace with its
+own keys and wall clock, run sessions with simulated listeners. The faults overlap, and some
+partitions outlast a lease. The store is then checked against the booths' logs, and each session
+against the same one run with no faults.
+"""
+
+import os
+import signal
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import Figure
+from tests.network import faults, garbage, load
+from tests.network.lab import Lab
+from tests.network.programs import requests_of_a_block
+from threshlab_engine import service
+from threshlab_protocol.messages.engine import Step
+
+BOOTHS = 500
+REFUSALS = 100_000
+FAULTS = 200
+
+
+def run():
+    before = dict(os.environ)
+    try:
+        for part in (_load, _garbage, _faults):
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ["THRESHLAB_HOME"] = str(Path(folder) / "home")
+                yield from part(Path(folder))
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _load(_):
+    blocks = [requests_of_a_block(booth) for booth in range(BOOTHS)]
+    with load.two_engines() as engines:
+        addresses = [address for address, _ in engines]
+        for count, what in ((1, "One engine saturates at"), (2, "Two engines saturate at")):
+            rate = load.saturation(addresses[:count], blocks, duration_s=3)
+            yield Figure(what, f"{rate:,.0f} steps/s, or {rate * load.PERIOD_S:,.0f} booths")
+        times, fits = load.latencies(addresses[0], blocks, load.long_fit(20_000), duration_s=20)
+        median, p99 = np.percentile(times, [50, 99]) * 1000
+        yield Figure(
+            f"A step with {BOOTHS} booths on one engine, p99",
+            f"{p99:.1f} ms (median {median:.1f} ms; {len(times):,} steps and {fits} fits)",
+            "5 ms or less",
+            p99 <= 5 and fits > 0,
+        )
+        expected = [service.answer(request) for request in blocks[0]]
+        for how, what in ((signal.SIGSTOP, "falls silent"), (signal.SIGKILL, "is killed")):
+            replies, worst_s = load.through_a_loss(engines, blocks[0], Step, how)
+            same = replies == expected
+            yield Figure(
+                f"The longest step when an engine {what}",
+                f"{worst_s * 1000:.0f} ms, with {'the same' if same else 'other'} replies",
+                "under 1 s",
+                worst_s < 1 and same,
+            )
+
+
+def _garbage(_):
+    for role in ("engine", "booth"):
+        outcome = garbage.bombard(role, REFUSALS)
+        yield Figure(
+            f"Malformed and oversized messages to the {role}",
+            f"{outcome.codes.total():,} refused, {len(outcome.wrong)} mishandled, no crash;"
+            f" {outcome.sizes[0] / 1e6:.0f} MB, then {outcome.growth_bytes / 1e6:+.1f} MB",
+            "clear refusals, no crash, no growth (under 5 MB)",
+            not outcome.wrong and outcome.growth_bytes < 5e6,
+        )
+
+
+def _faults(folder):
+    with Lab(folder) as lab:
+        audit = faults.endure(lab, seed=1, count=FAULTS, gap_s=0.45, blocks=2)
+    where = "in network namespaces" if lab.wires.can_drop else "on loopback, with no packet loss"
+    yield Figure(
+        f"Faults, {where}",
+        ", ".join(f"{audit.faults[kind]} × {kind}" for kind in faults.TARGETS),
+        f"{FAULTS}, in namespaces",
+        lab.wires.can_drop and audit.faults.total() == FAULTS,
+    )
+    yield Figure(
+        "Finished through them",
+        f"{audit.sessions} sessions of {audit.trials:,} trials in all;"
+        f" {audit.unanswered} unanswered attempts were run again",
+    )
+    yield Figure(
+        "Answers lost or counted twice, sounds played twice, and sessions that differ",
+        "; ".join([str(len(audit.problems)), *audit.problems[:5]]),
+        "0",
+        not audit.problems,
+    )

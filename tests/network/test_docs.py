@@ -1,0 +1,50 @@
+import pkgutil
+import re
+import subprocess
+import sys
+from importlib import import_module
+from typing import get_args
+
+import pytest
+
+from tests.protocol import reference
+from tests.support import output
+from threshlab_protocol import codec, messages, security
+from threshlab_protocol.address import Address
+from threshlab_protocol.child import Child
+from threshlab_protocol.messages.booth import Refusal
+
+PAGE = reference.PAGE.read_text(encoding="utf-8")
+COMMON, ENGINE, BOOTH = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+
+
+def printed_by(example, *args):
+    command = [sys.executable, "-c", COMMON + example, *args]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_the_engine_example_finds_its_threshold_with_a_labs_keys():
+    output("lab", "init")
+    with Child("engine") as engine:
+        keys = security.client_keys(Address.parse(engine.endpoint.address), "engine")
+        (threshold,) = printed_by(ENGINE, engine.endpoint.address, keys.server, keys.secret)
+    assert float(threshold) == pytest.approx(20, abs=3)
+
+
+def test_the_booth_example_plays_its_trial():
+    with Child("booth", "--virtual") as booth:
+        level, *result = printed_by(BOOTH, booth.endpoint.address)
+    assert float(level) == pytest.approx(60, abs=0.1)
+    assert result == ["answered", "1"]
+
+
+def test_the_reference_is_that_of_the_code():
+    assert reference.page() == PAGE, "run `python -m tests.protocol.reference`"
+    for module in pkgutil.iter_modules(messages.__path__, f"{messages.__name__}."):
+        for record in reference.records(import_module(module.name)):
+            assert f"\n### {record.__name__}\n" in PAGE
+    assert f"The current version is **{codec.PROTOCOL}**" in PAGE
+    for code in get_args(Refusal):
+        assert f"\n| `{code}` |" in PAGE
