@@ -49,7 +49,7 @@ def test_the_range_is_cut_to_the_ceiling_and_a_deaf_ear_gets_no_number(bench):
     ("experiment", "settings", "least", "most"),
     [
         # 75 dB, 3 dB of rove, and 12 dB more reach the ceiling of 90.
-        ("intensity-tone", {"level": 75, "rove_db": 6}, 6, 12),
+        ("intensity-tone", {"level": 75, "rove_db": 6}, 11, 12),
         # 90 dB less the amplitude of 80 dB is 86.7 dB.
         ("absolute-threshold", {"high": 120, "masker": "white", "masker_level": 80}, 80, 86.7),
     ],

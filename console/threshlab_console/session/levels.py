@@ -18,7 +18,7 @@ FREE_BELOW_DB_SPL = 70.0
 MAX_RISE_DB = 10.0
 
 PROBES = 6
-MARGIN_SD = 3.0  # Room for the roves and noise peaks that the probes did not draw.
+MARGIN_SD = 3.0  # Room for the noise peaks that the probes did not draw.
 AMPLE_DB = 20.0
 BISECTIONS = 10
 
@@ -103,14 +103,17 @@ def _playable(setup: Setup, booth: BoothLink) -> Setup:
         # The booth adds amplitudes, which is the most that a trial and a masker can make together.
         taken_db = -20 * math.log10(1 - 10 ** (-checked.headroom_db / 20))
 
+    # The rove is not left to chance: the probes have none, and need room for its loudest draw.
+    steady, taken_db = replace(setup, rove_db=0.0), taken_db + setup.rove_db / 2
+
     def problem(value: float) -> str | None:
         rooms: list[float] = []
         for draw in range(PROBES):
-            checked = booth.check(_probe(setup, value, rate_hz, draw).pressure_pa)
+            checked = booth.check(_probe(steady, value, rate_hz, draw).pressure_pa)
             if checked.problem:
                 return checked.problem
             rooms.append(checked.headroom_db - taken_db)
-            if rooms[-1] > AMPLE_DB + setup.rove_db:
+            if rooms[-1] > AMPLE_DB:
                 return None
         if min(rooms) < MARGIN_SD * pstdev(rooms):
             return "with its peaks, rove or masker it would come too near the booth's limit"

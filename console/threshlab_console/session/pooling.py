@@ -1,5 +1,6 @@
 """One threshold for a subject and condition, from the trials of all its blocks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
@@ -8,6 +9,7 @@ from typing import Protocol, TypeVar
 from msgspec.structs import replace
 
 from threshlab_console.store import Attempt, BlockRow, SessionRow, Store, TrackRow
+from threshlab_console.store.records import NO_NUMBER
 from threshlab_protocol.messages import Message
 from threshlab_protocol.messages.booth import BoothInfo
 from threshlab_protocol.messages.engine import Estimate, Pooled, PoolRequest, StepRequest, Trial
@@ -40,16 +42,11 @@ def groups(candidates: Iterable[Member]) -> list[list[Member]]:
     for each in candidates:
         if each.block.counts:
             session, track = each.session, each.track
-            # Two uncalibrated sessions share no scale, and an import's conditions are unknown.
+            # Uncalibrated sessions share no scale for levels, and an import's settings are unknown.
             alone = session.id if track.offset_db or track.setup is None else None
-            key = (
-                session.subject,
-                session.simulated,
-                track.experiment,
-                track.condition,
-                track.unit,
-            )
-            found.setdefault((*key, alone), []).append(each)
+            who = session.subject, session.simulated, session.calibrated
+            what = track.experiment, track.condition, track.unit
+            found.setdefault((*who, *what, alone), []).append(each)
     return list(found.values())
 
 
@@ -65,9 +62,9 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
     )
     if group[-1].block.kind == "audiogram":
         # Its numbers come from a joint posterior, not from one track's few tones.
-        return _mean([group[-1].track])
+        return _mean(group[-1:])
     if not requests:
-        return _mean([each.track for each in group])
+        return _mean(group)
     pooled = engine.ask(PoolRequest(blocks=requests), Pooled, timeout_s=30.0)
     last = group[-1]
     return replace(pooled, estimate=qualified(pooled.estimate, last.track, last.session.booth_info))
@@ -100,21 +97,24 @@ def qualified(estimate: Estimate, track: TrackRow, booth: BoothInfo | None) -> E
     )
 
 
-def _mean(tracks: Sequence[TrackRow]) -> Pooled:
-    """For tracks whose trials an engine cannot pool."""
-    estimates = [track.estimate or Estimate(threshold=None) for track in tracks]
+def _mean(group: Sequence[Member]) -> Pooled:
+    """For tracks whose trials an engine cannot pool. It is geometric on a log scale."""
+    estimates = [each.track.estimate or Estimate(threshold=None) for each in group]
     if len(estimates) == 1:
         return Pooled(estimate=estimates[0], spread=None, d_prime=None)
-    numbers = [each.threshold for each in estimates if each.threshold is not None]
+    usable = [each for each in estimates if each.threshold is not None]
+    usable = [each for each in usable if not NO_NUMBER.intersection(each.flags)]
+    numbers = [each.threshold or 0.0 for each in usable]
+    is_log = group[0].block.settings.get("scale") == "log" and min(numbers, default=0) > 0
+    axis = [math.log10(number) for number in numbers] if is_log else numbers
     flags = {
         flag: text
-        for each in estimates
+        for each in usable or estimates
         for flag, text in zip(each.flags, each.messages, strict=True)
     }
     estimate = Estimate(
-        threshold=fmean(numbers) if numbers else None,
+        threshold=(10 ** fmean(axis) if is_log else fmean(axis)) if axis else None,
         flags=tuple(flags),
         messages=tuple(flags.values()),
     )
-    spread = stdev(numbers) if len(numbers) > 1 else None
-    return Pooled(estimate=estimate, spread=spread, d_prime=None)
+    return Pooled(estimate=estimate, spread=stdev(axis) if len(axis) > 1 else None, d_prime=None)
