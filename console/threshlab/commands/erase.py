@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from threshlab import options
-from threshlab_console.reports.facts import count
 from threshlab_console.store import Store, erasing
+from threshlab_console.wording import count
 from threshlab_protocol.errors import InvalidError
 
 

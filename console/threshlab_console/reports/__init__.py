@@ -5,6 +5,7 @@ from threshlab_console.reports.files import ExistsError, Written
 from threshlab_console.reports.mlp.importing import import_mlp, read_mlp
 from threshlab_console.reports.mlp.labels import Labels
 from threshlab_console.reports.mlp.writing import export_mlp
+from threshlab_console.reports.page.writing import write_report
 from threshlab_console.reports.selection import Selection
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "export_mlp",
     "import_mlp",
     "read_mlp",
+    "write_report",
 ]

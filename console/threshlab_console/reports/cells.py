@@ -13,9 +13,9 @@ def inert(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(_STARTS_FORMULA) else text
 
 
-def numeral(value: float | None) -> str:
+def numerals(values: Iterable[float | None]) -> list[str]:
     """To ten digits, which is more than any measurement has, and short of rounding noise."""
-    return "" if value is None else f"{value:z.10g}"
+    return ["" if value is None else f"{value:z.10g}" for value in values]
 
 
 def joined(cells: Iterable[object]) -> str:
@@ -31,4 +31,4 @@ def _text(cell: object) -> str:
     if isinstance(cell, int):
         return str(int(cell))
     assert cell is None or isinstance(cell, float)
-    return numeral(cell)
+    return numerals([cell])[0]

@@ -18,7 +18,7 @@ TABLES = {
         " excluded_threshold exclusion_reason step",
         "conditions.csv": f"subject simulated calibrated {_MEASURE} threshold low high flags"
         " slope false_alarm_rate d_prime spread blocks trials sessions",
-        "pure_tone_averages.csv": "subject session booth simulated block ear average"
+        "pure_tone_averages.csv": "subject session booth simulated ear average"
         " frequencies unit level above flags",
         "sessions.csv": "subject session simulated calibrated sex age started title state reason"
         " booth device rate_hz headphones calibration calibration_date seed version",
@@ -91,7 +91,10 @@ _MEANINGS: dict[str | tuple[str, str], tuple[str, str]] = {
     "spread": ("unit, or log10 units on a log scale", "The SD of the blocks' own thresholds"),
     "blocks": ("", "How many finished blocks there are"),
     "sessions": ("", "The numbers of their sessions, separated by spaces"),
-    "average": ("", "PTA3, PTA4 or HFPTA, of one finished audiogram"),
+    "average": (
+        "",
+        "PTA3, PTA4 or HFPTA, of the session's last finished audiogram, or its masked retest",
+    ),
     "frequencies": ("Hz", "Those that are averaged, separated by spaces"),
     "level": ("dB HL", "The mean of their thresholds. Empty if one of them had no response"),
     "above": ("dB HL", "With no response at some frequency, the level that the mean lies above"),

@@ -1,27 +1,28 @@
 """Tidy CSV: by trial, by block, by subject and condition, and by session."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TextIO
 
-from threshlab_console.audiogram import pure_tone_averages
-from threshlab_console.audiogram.stored import collect
+from threshlab_console.audiogram import collect, pure_tone_averages
 from threshlab_console.reports import columns, facts
-from threshlab_console.reports.cells import joined, numeral
-from threshlab_console.reports.facts import count
+from threshlab_console.reports.cells import joined, numerals
 from threshlab_console.reports.files import Staging, Written
 from threshlab_console.reports.selection import EVERYTHING, Selection, Visits
 from threshlab_console.session.pooling import Engine, Member, groups
-from threshlab_console.store import SessionRow, Store, Subject
+from threshlab_console.store import BlockRow, SessionRow, Store, Subject
 from threshlab_console.store.reading import scored_columns, snapshot
+from threshlab_console.wording import count
 from threshlab_protocol.messages.engine import Estimate
 
 Cells = dict[str, object]
 
+# SQLite writes the cells that need no rounding, in a fraction of the time that Python would take.
 _STORED_PER_TRIAL = (
-    "trial, value, catch, response, ifnull(target, ''), ifnull(key, ''), ifnull(answered_by, ''),"
+    "CAST(trial AS TEXT), value,"
+    " printf('%s,%s,%s,%s,%s', catch, response, target, key, answered_by),"
     " response_time_s, threshold, low, high, false_alarm_rate, ifnull(at, '')"
 )
 _PER_TRACK = columns.TABLES["trials.csv"][: -len(columns.PER_TRIAL.split())]
@@ -35,10 +36,15 @@ def export_csv(
     selection: Selection = EVERYTHING,
     names: bool = False,
     overwrite: bool = False,
+    only: Collection[str] = (),
 ) -> Written:
-    """`names` adds subjects' names and notes. It holds one subject's blocks in memory at a time."""
+    """`names` adds names and notes, and `only` chooses among the tables, such as "trials.csv".
+
+    It holds one subject's blocks in memory at a time, and one track's trials.
+    """
     tables = dict(columns.TABLES)
     tables["sessions.csv"] += columns.PERSONAL if names else ()
+    tables = {name: header for name, header in tables.items() if name in (only or tables)}
     with Staging(folder, overwrite=overwrite) as staging, ExitStack() as stack, snapshot(store):
         files = {name: stack.enter_context(staging.open(name)) for name in tables}
         with staging.open("dictionary.csv") as file:
@@ -68,6 +74,8 @@ class _Export:
     def add(self, visits: Visits) -> None:
         for session in visits.sessions:
             self._session(visits.subject, session)
+        for session, blocks in visits.audiograms():
+            self._averages(session, blocks)
         trials = {}
         for member in visits.members:
             cells = _about_track(member)
@@ -75,8 +83,7 @@ class _Export:
             self._write("thresholds.csv", cells | _outcome(member) | {"trials": trials[id(member)]})
             if member.track.number == 1:
                 self._totals.update(block=1, excluded=int(not member.block.counts))
-                self._averages(member, cells)
-        for group in groups(visits.members):
+        for group in groups(visits.members) if "conditions.csv" in self._files else ():
             self._condition(group, trials=sum(trials[id(each)] for each in group))
         self._totals.update(subject=1, trial=sum(trials.values()))
 
@@ -96,29 +103,35 @@ class _Export:
             )
 
     def _write(self, table: str, cells: Cells) -> None:
-        self._files[table].write(f"{joined(map(cells.get, self._tables[table]))}\n")
+        if table in self._files:
+            self._files[table].write(f"{joined(map(cells.get, self._tables[table]))}\n")
 
     def _trials(self, member: Member, cells: Cells) -> int:
         track = member.track
         rows = scored_columns(self._store, track, _STORED_PER_TRIAL)
+        if not rows or "trials.csv" not in self._files:
+            return len(rows)
+        trial, value, answer, time_s, *running, alarms, at = zip(*rows, strict=True)
+        if track.result.threshold is None:
+            running = [(None,) * len(rows)] * len(running)
         # Most of a line is the same through the track, and the rest holds no text of a user's.
-        head = joined(map(cells.get, _PER_TRACK))
-        shown, has_number = track.shown, track.result.threshold is not None
-        lines = []
-        for trial, value, catch, response, target, key, by, time_s, *running, alarms, at in rows:
-            estimate = ",".join([numeral(shown(each)) for each in running]) if has_number else ",,"
-            lines.append(
-                f"{head},{trial},{numeral(shown(value))},{catch},{response},{target},{key},{by},"
-                f"{numeral(time_s)},{estimate},{numeral(alarms)},{at}\n"
-            )
-        self._files["trials.csv"].write("".join(lines))
+        table = [
+            [joined(map(cells.get, _PER_TRACK))] * len(rows),
+            trial,
+            numerals(map(track.shown, value)),
+            answer,
+            numerals(time_s),
+            *(numerals(map(track.shown, each)) for each in running),
+            numerals(alarms),
+            at,
+        ]
+        self._files["trials.csv"].write("\n".join(map(",".join, zip(*table, strict=True))) + "\n")
         return len(rows)
 
     def _condition(self, group: list[Member], *, trials: int) -> None:
         pooled = facts.pooled(group, self._store, self._engine)
         methods = dict.fromkeys(facts.design(each).method or "" for each in group)
-        least_sure = next(filter(facts.is_uncalibrated, group), group[-1])
-        cells = _about_track(least_sure) | _numbers(pooled.estimate)
+        cells = _about_track(group[-1]) | _numbers(pooled.estimate)
         cells |= {
             "method": " ".join(methods),
             "flags": " ".join(pooled.estimate.flags),
@@ -131,18 +144,18 @@ class _Export:
         }
         self._write("conditions.csv", cells)
 
-    def _averages(self, member: Member, cells: Cells) -> None:
-        if member.block.kind != "audiogram" or not member.block.counts:
-            return
-        for average in pure_tone_averages(collect([member.block])[0]):
+    def _averages(self, session: SessionRow, blocks: list[BlockRow]) -> None:
+        estimates, _ = collect(block for block in blocks if block.counts)
+        for average in pure_tone_averages(estimates):
             own = {
                 "ear": average.ear,
+                "unit": "dB HL",
                 "average": average.name,
                 "frequencies": " ".join(map(str, average.frequencies)),
                 "above" if average.at_least else "level": average.level_db_hl,
                 "flags": " ".join(average.flags),
             }
-            self._write("pure_tone_averages.csv", cells | own)
+            self._write("pure_tone_averages.csv", _about_session(session) | own)
 
     def _session(self, subject: Subject, session: SessionRow) -> None:
         self._totals.update(session=1, simulated=int(session.simulated))

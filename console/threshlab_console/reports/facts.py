@@ -11,7 +11,7 @@ from threshlab_protocol.messages.engine import Estimate, Pooled
 
 UNNAMED = "imported"  # The experiment of an import whose owner did not name it.
 
-_LEVEL_IN_CONDITION = re.compile(r"(\b\w*level\w*=[^,]+)")
+_LEVEL_IN_CONDITION = re.compile(r"(\b\w*level\w*=[-+.\de]+)(?=,|$)")
 _UNFINISHED = {"open": "unfinished", "skipped": "skipped", "repeated": "repeated"}
 
 
@@ -22,6 +22,20 @@ class Design(NamedTuple):
     task: str | None
     scale: str | None
     p_target: float | None
+
+
+class Measure(NamedTuple):
+    """What a track measures. Thresholds of different measures never stand in one list."""
+
+    experiment: str
+    condition: str
+    unit: str
+    simulated: bool
+
+
+def measure(member: Member) -> Measure:
+    track = member.track
+    return Measure(track.experiment, condition(member), track.unit, member.session.simulated)
 
 
 def design(member: Member) -> Design:
@@ -66,7 +80,3 @@ def pooled(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
     if estimate.threshold is None:
         return Pooled(estimate=estimate, spread=None, d_prime=None)
     return Pooled(estimate=estimate, spread=found.spread, d_prime=found.d_prime, curve=found.curve)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

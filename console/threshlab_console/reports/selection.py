@@ -1,12 +1,13 @@
 """Which of the stored data goes out, and a walk through it that holds one subject at a time."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from threshlab_console.session.pooling import Member, members
-from threshlab_console.store import SessionRow, Store, Subject
+from threshlab_console.store import BlockRow, SessionRow, Store, Subject
 from threshlab_protocol.errors import InvalidError, unknown
 
 
@@ -17,6 +18,14 @@ class Visits:
     subject: Subject
     sessions: list[SessionRow]
     members: list[Member]
+
+    def audiograms(self) -> list[tuple[SessionRow, list[BlockRow]]]:
+        """The sessions that have any, each with its own."""
+        blocks = defaultdict(list)
+        for each in self.members:
+            if each.block.kind == "audiogram" and each.track.number == 1:
+                blocks[each.session.id].append(each.block)
+        return [(each, blocks[each.id]) for each in self.sessions if each.id in blocks]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from threshlab_console.reports.facts import UNNAMED, Design, count
+from threshlab_console.reports.facts import UNNAMED, Design
 from threshlab_console.reports.mlp import judging
 from threshlab_console.reports.mlp.labels import Labels, is_personal, level_text
 from threshlab_console.reports.mlp.reading import FileBlock, read_sessions
@@ -21,6 +21,7 @@ from threshlab_console.store import BlockRow, SessionRow, Store, Subject, TrackR
 from threshlab_console.store.importing import Finished, add_trials
 from threshlab_console.store.reading import scored_columns
 from threshlab_console.store.records import MAX_TEXT_LENGTH
+from threshlab_console.wording import count
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.engine import Estimate
 

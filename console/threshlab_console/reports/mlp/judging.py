@@ -16,9 +16,11 @@ _MESSAGES = {
     "cut-short": "The staircase has too few reversals at its last step size for a threshold.",
     "not-reached": "The listener did not hear even the easiest value reliably.",
     "guessing": "The answers were no better than chance.",
+    "early-lapse": "The only misses were in the first five trials, so the threshold is too high.",
     "not-bracketed": "Every answer was right, so the threshold lies below the values presented.",
 }
 _EXPORTED = "threshlab raised this flag when the block was run."
+_EARLY_TRIALS = 5  # Gu & Green (1994).
 _LEAST_TO_JUDGE = 20  # Trials.
 _GAMMA_ROUNDING = 0.051  # It is written with one decimal.
 
@@ -101,6 +103,8 @@ def _doubt(block: FileBlock, threshold: float, task: str | None) -> str | None:
     chance = None if task == "yes-no" else 1 / int(task[0]) if task else fixed_gamma(block)
     if len(right) < _LEAST_TO_JUDGE:
         return None
+    if right[_EARLY_TRIALS:].all():
+        return "early-lapse"
     # A track holds anyone who hears at 70% or more, far beyond one standard error above chance.
     if chance and right.mean() < chance + math.sqrt(chance * (1 - chance) / len(right)):
         return "guessing"

@@ -4,33 +4,24 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from threshlab_console.reports import facts
 from threshlab_console.reports.cells import inert, joined
-from threshlab_console.reports.facts import count
+from threshlab_console.reports.facts import Measure
 from threshlab_console.reports.files import Staging, Stems, Written
 from threshlab_console.reports.mlp.labels import Labels, is_personal, level_text
 from threshlab_console.reports.selection import EVERYTHING, Selection, Visits
 from threshlab_console.session.pooling import Member
 from threshlab_console.store import Store, Subject
 from threshlab_console.store.reading import scored_columns, snapshot
+from threshlab_console.wording import count
 from threshlab_protocol.errors import InvalidError
 
 TRIAL_HEADER = "nsub\tname\tsex\tage\tblock\ttrial\tlevel\tgamma\trispAC\tthreshold\tsubnote\n"
 THRESHOLD_HEADER = "BLOCK\tTHRESHOLD\n"
 CONTENTS = "contents.csv"
-
-
-class _Measure(NamedTuple):
-    """The files name none of these, so each has files of its own."""
-
-    experiment: str
-    condition: str
-    unit: str
-    simulated: bool
 
 
 def export_mlp(
@@ -41,7 +32,10 @@ def export_mlp(
     names: bool = False,
     overwrite: bool = False,
 ) -> Written:
-    """Only blocks that count, since the files cannot mark others. `names` adds names and notes."""
+    """Only blocks that count, since the files cannot mark others. `names` adds names and notes.
+
+    Nor do the files say what was measured, so where there are several measures each has a folder.
+    """
     with Staging(folder, overwrite=overwrite) as staging, snapshot(store):
         export = _Export(store, staging, names=names, is_flat=_has_one_measure(store, selection))
         for visits in selection.walk(store):
@@ -57,14 +51,12 @@ def _fits(member: Member) -> bool:
     return member.block.counts and member.block.kind != "audiogram"
 
 
-def _measure(member: Member) -> _Measure:
-    track = member.track
-    return _Measure(track.experiment, facts.condition(member), track.unit, member.session.simulated)
-
-
 def _has_one_measure(store: Store, selection: Selection) -> bool:
     found = (
-        _measure(each) for visits in selection.walk(store) for each in visits.members if _fits(each)
+        facts.measure(each)
+        for visits in selection.walk(store)
+        for each in visits.members
+        if _fits(each)
     )
     first = next(found, None)
     return all(each == first for each in found)
@@ -77,17 +69,17 @@ class _Export:
         self._staging = staging
         self._names = names
         self._is_flat = is_flat
-        self._folders: dict[_Measure, Path] = {}
+        self._folders: dict[Measure, Path] = {}
         self._folder_stems, self._subject_stems = Stems(), Stems("data")
         self._numbers: set[float] = set()
-        self._write(Path(CONTENTS), f"{joined(['file', 'subject', *_Measure._fields])}\n")
+        self._write(Path(CONTENTS), f"{joined(['file', 'subject', *Measure._fields])}\n")
 
     def add(self, visits: Visits) -> None:
         subject = visits.subject
-        found: dict[_Measure, list[Member]] = defaultdict(list)
+        found: dict[Measure, list[Member]] = defaultdict(list)
         for member in visits.members:
             if _fits(member):
-                found[_measure(member)].append(member)
+                found[facts.measure(member)].append(member)
             elif member.track.number == 1:
                 self.totals["left out"] += 1
         stem, nsub = self._subject_stems.new(subject.id), self._number(visits)
@@ -119,7 +111,7 @@ class _Export:
         self._numbers.add(number)
         return float(number)
 
-    def _folder(self, measure: _Measure) -> Path:
+    def _folder(self, measure: Measure) -> Path:
         if measure not in self._folders:
             words = [measure.experiment, "simulated" * measure.simulated, measure.condition]
             name = " ".join(filter(None, words)).replace(",", "").replace("=", "-")
@@ -163,7 +155,7 @@ class _Export:
             gamma_text = "NaN" if gamma is None else f"{gamma:.1f}"
             yield f"{trial:2}\t{level}\t{gamma_text}\t{response}\t{_level(estimate)}"
 
-    def _list(self, path: Path, subject: str | None, measure: _Measure) -> None:
+    def _list(self, path: Path, subject: str | None, measure: Measure) -> None:
         self._write(Path(CONTENTS), f"{joined([path.as_posix(), subject, *measure])}\n")
 
     def _write(self, path: Path, text: str) -> None:

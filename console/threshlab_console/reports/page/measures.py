@@ -1,0 +1,157 @@
+"""The report's sections: one for each thing measured, with each subject's blocks under it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, stdev
+
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from threshlab_console import wording
+from threshlab_console.reports import facts
+from threshlab_console.reports.facts import Measure
+from threshlab_console.reports.page import charts
+from threshlab_console.session.pooling import Engine, Member, groups
+from threshlab_console.store import Store
+from threshlab_console.store.reading import scored_columns
+from threshlab_console.wording import count
+from threshlab_protocol.messages.engine import Curve, Estimate
+
+Trials = list[charts.Answered]
+
+
+@dataclass(kw_only=True)
+class Card:
+    """One track of one block."""
+
+    member: Member
+    status: str
+    trials: int
+    chart: Markup | None = None
+
+
+@dataclass(kw_only=True)
+class Row:
+    """One subject's pooled threshold."""
+
+    subject: str
+    sessions: list[int]
+    estimate: Estimate
+    curve: Curve | None
+    blocks: int
+    trials: int
+    bar: Markup | None = None
+    chart: Markup | None = None
+
+
+@dataclass(kw_only=True)
+class Listener:
+    rows: list[Row] = field(default_factory=list)
+    cards: list[Card] = field(default_factory=list)
+
+
+class Section:
+    def __init__(self, measure: Measure) -> None:
+        self.measure = measure
+        self.members: list[Member] = []
+        self.listeners: dict[str, Listener] = {}
+
+    def add(self, members: Sequence[Member], store: Store, engine: Engine, *, draw: bool) -> None:
+        """All of one subject's tracks."""
+        self.members += members
+        subject = members[0].session.subject
+        listener = self.listeners[subject] = Listener()
+        trials = {id(each): _trials(each, store) for each in members}
+        for each in members:
+            status = facts.status(each.block)
+            listener.cards.append(Card(member=each, status=status, trials=len(trials[id(each)])))
+        pooled_trials = []
+        for group in groups(members):
+            pooled, track = facts.pooled(group, store, engine), group[0].track
+            pooled_trials.append([trial for each in group for trial in trials[id(each)]])
+            row = Row(
+                subject=subject,
+                sessions=list(dict.fromkeys(each.session.id for each in group)),
+                estimate=pooled.estimate,
+                curve=pooled.curve
+                and replace(pooled.curve, x=tuple(map(track.shown, pooled.curve.x))),
+                blocks=len(group),
+                trials=len(pooled_trials[-1]),
+            )
+            listener.rows.append(row)
+        if draw:
+            self._draw(listener, list(trials.values()), pooled_trials)
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for listener in self.listeners.values() for row in listener.rows]
+
+    @property
+    def is_log(self) -> bool:
+        return facts.design(self.members[0]).scale == "log"
+
+    def ruler(self) -> Markup:
+        """The scale that all the rows share. It gives each its bar."""
+        axis = charts.Axis(
+            (each for row in self.rows for each in _ends(row.estimate)), log=self.is_log
+        )
+        for row in self.rows:
+            row.bar = charts.bar(row.estimate, axis)
+        return charts.ruler(axis)
+
+    def summary(self) -> str:
+        """Across subjects, where each has one threshold and they share a scale."""
+        rows, unit = self.rows, self.measure.unit
+        found = [row.estimate.threshold for row in rows if row.estimate.threshold is not None]
+        is_unknown = self.measure.experiment == facts.UNNAMED or unit == "dB FS"
+        if len(found) < 2 or is_unknown or len({row.subject for row in rows}) < len(rows):
+            return ""
+        if self.is_log and min(found) > 0:
+            logs = [math.log(each) for each in found]
+            mean, spread = math.exp(fmean(logs)), f"geometric SD {math.exp(stdev(logs)):.2f}"
+        else:
+            mean, spread = fmean(found), f"SD {wording.number(stdev(found), unit)}"
+        text = (
+            f"{'Geometric mean' if self.is_log else 'Mean'} of {count(len(found), 'subject')}:"
+            f" {wording.number(mean, unit)} {unit} ({spread})."
+        )
+        if missing := len(rows) - len(found):
+            text += f" It leaves out {count(missing, 'subject')} with no threshold."
+        if flagged := sum(
+            bool(row.estimate.flags) for row in rows if row.estimate.threshold is not None
+        ):
+            text += f" It takes in {count(flagged, 'flagged threshold')}."
+        return text
+
+    def _draw(self, listener: Listener, tracks: list[Trials], pooled_trials: list[Trials]) -> None:
+        counted = [card.member.track.result for card in listener.cards if card.member.block.counts]
+        estimates = [*counted, *(row.estimate for row in listener.rows)]
+        values = [value for trials in tracks for value, _ in trials]
+        axis = charts.Axis(
+            [*values, *(each for estimate in estimates for each in _ends(estimate))],
+            log=self.is_log,
+        )
+        for card, trials in zip(listener.cards, tracks, strict=True):
+            estimate = card.member.track.result if card.member.block.counts else None
+            card.chart = charts.track(trials, estimate, axis)
+        for row, trials in zip(listener.rows, pooled_trials, strict=True):
+            row.chart = charts.curve(trials, row.curve, row.estimate, axis)
+
+
+def sections_of(members: Sequence[Member]) -> dict[Measure, list[Member]]:
+    found = defaultdict(list)
+    for member in members:
+        if member.block.kind != "audiogram":
+            found[facts.measure(member)].append(member)
+    return found
+
+
+def _trials(member: Member, store: Store) -> Trials:
+    rows = scored_columns(store, member.track, "value, response")
+    return [(member.track.shown(value), bool(response)) for value, response in rows]
+
+
+def _ends(estimate: Estimate) -> tuple[float | None, ...]:
+    return estimate.threshold, estimate.low, estimate.high

@@ -1,0 +1,108 @@
+"""Gathers what a report shows, and fills in its template."""
+
+from collections import defaultdict
+from importlib.metadata import version
+from pathlib import Path
+
+from threshlab_console import wording
+from threshlab_console.reports.facts import Measure
+from threshlab_console.reports.files import Staging, Written
+from threshlab_console.reports.page.audiograms import Audiogram
+from threshlab_console.reports.page.measures import Section, sections_of
+from threshlab_console.reports.page.methods import Methods
+from threshlab_console.reports.selection import EVERYTHING, Selection, Visits
+from threshlab_console.session.pooling import Engine, Member
+from threshlab_console.store import SessionRow, Store, now
+from threshlab_console.store.reading import snapshot
+from threshlab_console.wording import count
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.booth import BoothInfo
+
+# Beyond these a browser labours, and the page keeps its numbers but has no charts.
+MAX_DRAWN_TRACKS = 3_000
+MAX_DRAWN_AUDIOGRAMS = 300
+
+
+def write_report(
+    store: Store,
+    path: Path,
+    *,
+    engine: Engine,
+    selection: Selection = EVERYTHING,
+    names: bool = False,
+    overwrite: bool = False,
+) -> Written:
+    """`path` is an HTML file, or a folder for report.html. `names` adds names and notes."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    if path.is_dir() or not path.suffix:
+        path /= "report.html"
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InvalidError(f"a report's name must end in .html, not {path.name!r}")
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(count=count, number=wording.number, result=wording.result)
+    with (
+        Staging(path.parent, overwrite=overwrite) as staging,
+        staging.open(path.name) as file,
+        snapshot(store),
+    ):
+        study = _Study(list(selection.walk(store)), store, engine)
+        page = environment.get_template("report.html").generate(
+            study=study,
+            methods=Methods(store).paragraphs,
+            notes=store.notes if names else None,
+            made=now()[:10],
+            version=version("threshlab"),
+        )
+        file.writelines(page)
+    return Written(staging.paths, study.remarks())
+
+
+class _Study:
+    def __init__(self, subjects: list[Visits], store: Store, engine: Engine) -> None:
+        self.subjects = subjects
+        self.sessions = [session for visits in subjects for session in visits.sessions]
+        self.simulated = sum(session.simulated for session in self.sessions)
+        self.audiograms = [Audiogram(*each) for visits in subjects for each in visits.audiograms()]
+        measured = [sections_of(visits.members) for visits in subjects]
+        tracks = sum(len(members) for each in measured for members in each.values())
+        self.is_drawn = tracks <= MAX_DRAWN_TRACKS and len(self.audiograms) <= MAX_DRAWN_AUDIOGRAMS
+        sections: dict[Measure, Section] = {}
+        for of_subject in measured:
+            for measure, members in of_subject.items():
+                section = sections.setdefault(measure, Section(measure))
+                section.add(members, store, engine, draw=self.is_drawn)
+        self.sections = sorted(
+            sections.values(), key=lambda each: (each.measure.simulated, each.measure)
+        )
+
+    def audiogram_members(self, simulated: bool) -> list[Member]:
+        return [
+            each
+            for visits in self.subjects
+            for each in visits.members
+            if each.block.kind == "audiogram" and each.session.simulated == simulated
+        ]
+
+    def booths(self) -> dict[BoothInfo, list[SessionRow]]:
+        found = defaultdict(list)
+        for session in self.sessions:
+            if session.booth_info:
+                found[session.booth_info].append(session)
+        return found
+
+    def remarks(self) -> tuple[str, ...]:
+        remarks = [
+            f"{count(len(self.subjects), 'subject')}, {count(len(self.sessions), 'session')}."
+        ]
+        if self.simulated:
+            remarks.append(f"Simulated, and marked so: {count(self.simulated, 'session')}.")
+        if not self.is_drawn:
+            remarks.append("That is too many blocks to draw: choose a subject or an experiment.")
+        return tuple(remarks)
