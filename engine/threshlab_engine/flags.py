@@ -1,6 +1,13 @@
-"""Reasons to distrust a threshold, each with one sentence for the experimenter."""
+"""Reasons to distrust a threshold, each with one sentence for the experimenter.
 
-from collections.abc import Iterator, Mapping, Sequence
+The criteria are set by simulation, and `make bench ONLY=flags` measures their hit and false-alarm
+rates. While a block runs they are stricter, since more trials may yet settle the matter.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from msgspec import structs
 
@@ -9,37 +16,177 @@ from threshlab_engine.resolving import given
 from threshlab_protocol.messages.engine import Estimate, Trial
 from threshlab_protocol.messages.procedure import Procedure
 
-Flags = Iterator[tuple[str, str]]
-
-_EARLY_TRIALS = 5
-GUESS = 2.0
-OUT = 0.3
+EARLY_TRIALS = 5
+_FEWEST_TO_JUDGE = 10
 
 
 def flagged(estimate: Estimate, flags: Mapping[str, str]) -> Estimate:
-    """The estimate with these flags added to its own."""
+    """The estimate with these flags before its own."""
     if not flags:
         return estimate
     merged = dict(flags) | dict(zip(estimate.flags, estimate.messages, strict=True))
     return structs.replace(estimate, flags=tuple(merged), messages=tuple(merged.values()))
 
 
-def diagnose(
-    procedure: Procedure, trials: Sequence[Trial], belief: Belief, estimate: Estimate, *, done: bool
-) -> dict[str, str]:
-    flags = dict(_guessing(procedure, trials, belief))
-    flags.update(_out_of_range(procedure, trials, belief, estimate, done=done))
-    return flags
+@dataclass(slots=True)
+class Diagnosis:
+    """Each check returns its sentence, or None. All methods are judged by the same posterior."""
+
+    procedure: Procedure
+    trials: Sequence[Trial]
+    belief: Belief
+    threshold: float | None
+    done: bool
+    repeats: int = 0  # Of the first trial. They are not among `trials`, but they are numbered.
+
+    def flags(self) -> dict[str, str]:
+        said = {"not-reached": self.not_reached(), "guessing": self.guessing()}
+        if not any(said.values()):
+            said["not-bracketed"] = self.not_bracketed()
+            said["early-lapse"] = self.early_lapse()
+            said["imprecise"] = self.imprecise()
+        if self.procedure.task == "yes-no":
+            said["false-alarms"] = self.false_alarms()
+        else:
+            said["interval-bias"] = self.interval_bias()
+        return {flag: sentence for flag, sentence in said.items() if sentence}
+
+    def not_reached(self) -> str | None:
+        if self.threshold is None:
+            return None
+        high = self.procedure.high
+        if self.threshold > high or self.belief.share_below(high) < (0.9 if self.done else 0.5):
+            return (
+                f"The listener did not reliably hear {high:.4g}, the top of the range, so the"
+                " threshold was not reached; check the headphones and the instructions, or raise"
+                " the range."
+            )
+        if self.done and self.belief.share_below(top := max(self._values(), default=high)) < 0.2:
+            return (
+                f"The listener did not reliably hear {top:.4g}, the largest value presented, so"
+                " the threshold was not reached; start higher or run more trials."
+            )
+        return None
+
+    def guessing(self) -> str | None:
+        count, right = len(self.trials), self._right()
+        yes_no = self.procedure.task == "yes-no"
+        # Saying "no" to everything is not guessing.
+        if (count < _FEWEST_TO_JUDGE and not self.done) or (yes_no and right < count / 4):
+            return None
+        if self._odds_of_guessing() <= (0 if self.done else 2) + yes_no:
+            return None
+        if yes_no:
+            return (
+                f"The listener said yes on {right} of {count} trials with little regard to the"
+                " value, and seems to be guessing; explain the task again."
+            )
+        return (
+            f"The listener was right on {right} of {count} trials, as a guesser could be; check"
+            " that they understand the task and can hear the easiest value."
+        )
+
+    def not_bracketed(self) -> str | None:
+        if self.threshold is None:
+            return None
+        low = self.procedure.low
+        if self.threshold < low or self.belief.share_below(low) > (0.025 if self.done else 0.5):
+            return (
+                f"The threshold may lie below {low:.4g}, the bottom of the range, so it is not"
+                " bracketed; lower the range."
+            )
+        if self.done and self.belief.share_below(least := min(self._values(), default=low)) > 0.6:
+            return (
+                f"The track never came below {least:.4g}, which the listener still heard, so the"
+                " threshold is not bracketed and is probably lower; repeat the block."
+            )
+        return None
+
+    def early_lapse(self) -> str | None:
+        """A miss so far above the threshold that hearing cannot explain it (Gu & Green 1994)."""
+        if len(self.trials) < _FEWEST_TO_JUDGE:
+            return None
+        procedure, mean = self.procedure, self.belief.mean()
+        for number, trial in enumerate(self.trials[:EARLY_TRIALS], start=1 + self.repeats):
+            if trial.response or trial.value is None:
+                continue
+            well_below = procedure.from_axis(
+                procedure.to_axis(trial.value) - 4.5 / given(procedure.slope)
+            )
+            if mean < well_below and self.belief.share_below(well_below) > 0.75:
+                outcome = (
+                    "the estimate allows for it"
+                    if procedure.method == "bayes"
+                    else "it may have raised the threshold"
+                )
+                return (
+                    f"The miss on trial {number}, at {trial.value:.4g}, was probably a lapse of"
+                    f" attention; {outcome}."
+                )
+        return None
+
+    def imprecise(self) -> str | None:
+        if not self.done or self.threshold is None:
+            return None
+        procedure = self.procedure
+        gross = min(5 / given(procedure.slope), procedure.span / 4)
+        middle = procedure.to_axis(self.threshold)
+        ends = (procedure.from_axis(middle + side * gross) for side in (-1, 1))
+        below, up_to_top = map(self.belief.share_below, ends)
+        if up_to_top - below > 0.7:
+            if self._odds_of_guessing() < -0.7 + (procedure.task == "yes-no") * 0.7:
+                return None
+            return "The answers are only just distinct from guesses; run another block."
+        amount = f"a factor of {10**gross:.2g}" if procedure.scale == "log" else f"{gross:.3g}"
+        return f"This threshold may well be off by more than {amount}; run another block."
+
+    def false_alarms(self) -> str | None:
+        if self.belief.share_of_frequent_false_alarms() < 0.4:
+            return None
+        return (
+            f"The listener says yes on about {self.belief.guess_rate():.0%} of trials in which"
+            " nothing can be heard; ask them to answer yes only when sure."
+        )
+
+    def interval_bias(self) -> str | None:
+        """Targets fall evenly, so without a bias the wrong choices do too."""
+        wrong = [trial.choice for trial in self.trials if not trial.response and trial.choice]
+        if len(wrong) < 4:
+            return None
+        favourite, count = Counter(wrong).most_common(1)[0]
+        intervals = self.procedure.intervals
+        if intervals * _binomial_tail(count, len(wrong), 1 / intervals) > 0.02:
+            return None
+        return (
+            f"{count} of the {len(wrong)} wrong answers named interval {favourite}; remind the"
+            " listener that every interval is equally likely."
+        )
+
+    def _right(self) -> int:
+        return [trial.response for trial in self.trials].count(True)
+
+    def _values(self) -> list[float]:
+        return [trial.value for trial in self.trials if trial.value is not None and not trial.catch]
+
+    def _odds_of_guessing(self) -> float:
+        """The log Bayes factor of answers that ignore the sound, against a listener who hears."""
+        right, chance = self._right(), self.procedure.chance
+        wrong = len(self.trials) - right
+        if chance:
+            guesser = right * math.log(chance) + wrong * math.log(1 - chance)
+        else:
+            # A guesser's rate of yes is unknown: Beta(2, 2).
+            beta = math.lgamma(right + 2) + math.lgamma(wrong + 2) - math.lgamma(right + wrong + 4)
+            guesser = beta + math.log(6)
+        return guesser - self.belief.log_evidence
 
 
-def _guessing(procedure: Procedure, trials: Sequence[Trial], belief: Belief) -> Flags:
-    yield from ()
-
-
-def _out_of_range(
-    procedure: Procedure, trials: Sequence[Trial], belief: Belief, estimate: Estimate, *, done: bool
-) -> Flags:
-    if 1 - belief.share_below(procedure.high) > OUT or given(estimate.threshold) > procedure.high:
-        yield "not-reached", "The threshold seems to lie above the range."
-    elif belief.share_below(procedure.low) > OUT or given(estimate.threshold) < procedure.low:
-        yield "not-bracketed", "The threshold seems to lie below the range."
+def _binomial_tail(least: int, count: int, chance: float) -> float:
+    """The chance of `least` or more out of `count`."""
+    log_ways = math.lgamma(count + 1) - math.lgamma(least + 1) - math.lgamma(count - least + 1)
+    term = math.exp(log_ways + least * math.log(chance) + (count - least) * math.log(1 - chance))
+    total = 0.0
+    for hits in range(least, count + 1):
+        total += term
+        term *= (count - hits) / (hits + 1) * chance / (1 - chance)
+    return total

@@ -1,30 +1,96 @@
 """One threshold from several blocks of one subject and condition."""
 
-from statistics import stdev
+import math
+from statistics import NormalDist, stdev
 
+from msgspec import structs
+
+from threshlab_engine.flags import flagged
+from threshlab_engine.procedures.constant import fitted
+from threshlab_engine.resolving import given
 from threshlab_engine.run import Run, curve_of
-from threshlab_protocol.messages.engine import Pooled, PoolRequest
-from threshlab_protocol.messages.procedure import Procedure
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.engine import Estimate, Pooled, PoolRequest, Trial
+from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure
 
 
 def pool_blocks(request: PoolRequest) -> Pooled:
-    runs = [Run(block.procedure, block.history) for block in request.blocks]
-    first = runs[0].procedure
+    """Pools the trials, not the thresholds, so a block that went astray counts for little."""
+    every = [Run(block.procedure, block.history) for block in request.blocks]
+    runs = [run for run in every if run.trials] or every[:1]
     trials = [trial for run in runs for trial in run.trials]
-    procedure = Procedure(
+    procedure = _common(runs, len(trials))
+    estimates = [run.estimate() for run in runs]
+    estimate = estimates[0] if len(runs) == 1 else _estimate(procedure, trials)
+    estimate = flagged(estimate, _disagreement(estimates, estimate))
+    found = [
+        procedure.to_axis(each.threshold)
+        for each in estimates
+        if each.threshold is not None and not each.unheard
+    ]
+    return Pooled(
+        estimate=estimate,
+        spread=stdev(found) if len(found) > 1 else None,
+        d_prime=_d_prime(procedure, trials, estimate),
+        curve=curve_of(procedure, estimate),
+    )
+
+
+def _common(runs: list[Run], trials: int) -> Procedure:
+    """A procedure for all the trials. A later block's prior may repeat an earlier block's trials,
+    so only the first block's prior is kept. Its p_target is the one reported."""
+    first, *others = (run.procedure for run in runs)
+    for other in others:
+        for key in ("task", "scale"):
+            if getattr(other, key) != getattr(first, key):
+                both = f"{getattr(first, key)} and {getattr(other, key)}"
+                raise InvalidError(f"blocks of different {key}s cannot be pooled: {both}")
+    constant = all(run.procedure.method == "constant" for run in runs)
+    keeps_prior = first.method == "bayes"
+    return Procedure(
+        method="constant" if constant else "bayes",
         low=min(run.procedure.low for run in runs),
         high=max(run.procedure.high for run in runs),
         task=first.task,
         scale=first.scale,
+        function=first.function,
         slope=first.slope,
+        lapse=first.lapse,
         p_target=first.p_target,
-        trials=max(1, len(trials)),
+        trials=min(max(trials, 1), MAX_TRIALS),
+        prior_mean=first.prior_mean if keeps_prior else None,
+        prior_sd=first.prior_sd if keeps_prior else None,
     ).resolved()
+
+
+def _estimate(procedure: Procedure, trials: list[Trial]) -> Estimate:
     estimate = Run(procedure, trials).estimate()
-    found = [first.to_axis(t) for run in runs if (t := run.threshold()) is not None]
-    return Pooled(
-        estimate=estimate,
-        spread=stdev(found) if len(found) > 1 else None,
-        d_prime=None,
-        curve=curve_of(procedure, estimate),
-    )
+    # An early lapse is a matter of one block's course.
+    kept = dict(zip(estimate.flags, estimate.messages, strict=True))
+    kept.pop("early-lapse", None)
+    estimate = flagged(structs.replace(estimate, flags=(), messages=()), kept)
+    if procedure.method == "constant" or estimate.unheard:
+        return estimate
+    slope = fitted(procedure.changed(function="logistic"), trials, adaptive=True).slope
+    return structs.replace(estimate, slope=slope)
+
+
+def _disagreement(estimates: list[Estimate], pooled: Estimate) -> dict[str, str]:
+    lows = [-math.inf if each.low is None else each.low for each in estimates]
+    highs = [math.inf if each.high is None else each.high for each in estimates]
+    if max(lows) > min(highs):
+        reason = "The blocks' intervals do not all overlap"
+    elif any(each.unheard for each in estimates) and not pooled.unheard:
+        reason = "The listener seems not to have heard the sounds in one of the blocks"
+    else:
+        return {}
+    return {"blocks-disagree": f"{reason}; look at each block before you use the pooled threshold."}
+
+
+def _d_prime(procedure: Procedure, trials: list[Trial], estimate: Estimate) -> float | None:
+    """z(hits) − z(false alarms) at the threshold, with Hautus's (1995) correction for 0 and 1."""
+    catches = [trial.response for trial in trials if trial.catch or trial.value is None]
+    if procedure.task != "yes-no" or estimate.threshold is None or estimate.unheard or not catches:
+        return None
+    z = NormalDist().inv_cdf
+    return z(given(procedure.p_target)) - z((sum(catches) + 0.5) / (len(catches) + 1))

@@ -46,11 +46,6 @@ class Belief:
     def mean(self) -> float:
         return self._grid.value(self._mean)
 
-    def sd(self) -> float:
-        """On the track's axis."""
-        variance = float(self._marginal.dot((self._grid.positions - self._mean) ** 2)) / self._total
-        return math.sqrt(variance) * self._grid.spacing
-
     def interval(self) -> tuple[float, float]:
         """The central 95% under the wary prior, widened to hold the mean if it does not."""
         cumulative = np.zeros(self._grid.cells + 1)

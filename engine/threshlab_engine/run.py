@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from threshlab_engine.flags import diagnose, flagged
+from threshlab_engine.flags import Diagnosis, flagged
 from threshlab_engine.posterior import Posterior
 from threshlab_engine.procedures import METHODS
 from threshlab_engine.psychometric import SHAPES, matching_rate
@@ -104,7 +104,16 @@ class Run:
             return Estimate(threshold=None, p_target=self.procedure.p_target)
         done = self.done
         estimate = self._method.estimate(done=done)
-        flags = diagnose(self.procedure, self.trials, self._posterior.belief(), estimate, done=done)
+        repeats = len(self._repeats) % MAX_REPEATS  # At the limit, they are among the trials.
+        belief = self._posterior.belief()
+        flags = Diagnosis(
+            self.procedure, self.trials, belief, estimate.threshold, done, repeats
+        ).flags()
+        if done and self._method.cut_short():
+            flags["cut-short"] = (
+                f"The block ended after {len(self.trials)} trials, before the method's own rule was"
+                " met, so the threshold is rough; allow more trials."
+            )
         return flagged(estimate, flags)
 
     def step(self, *, detail: bool = False) -> Step:

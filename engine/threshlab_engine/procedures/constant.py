@@ -1,12 +1,14 @@
 """The method of constant stimuli."""
 
+import math
 from collections.abc import Sequence
 
 from threshlab_engine.chance import uniform
 from threshlab_engine.posterior import Posterior
 from threshlab_engine.procedures.base import Method
+from threshlab_engine.psychometric import SHAPES, matching_rate
 from threshlab_engine.resolving import given
-from threshlab_protocol.messages.engine import Trial
+from threshlab_protocol.messages.engine import Estimate, Trial
 from threshlab_protocol.messages.procedure import Procedure
 
 
@@ -41,3 +43,41 @@ class Constant(Method):
 
     def threshold(self) -> float:
         return self.posterior.belief().mean()
+
+    def estimate(self, *, done: bool) -> Estimate:
+        """The fitted curve. Until the block is done, the posterior stands in for it."""
+        if not done:
+            return super().estimate(done=done)
+        return fitted(self.procedure, self._trials, adaptive=False)
+
+
+def fitted(procedure: Procedure, trials: Sequence[Trial], *, adaptive: bool) -> Estimate:
+    from threshlab_engine.fitting import fit
+
+    function = given(procedure.function)
+    curve = fit(
+        [-math.inf if trial.value is None else trial.value for trial in trials],
+        [trial.response for trial in trials],
+        task=procedure.task,
+        function=function,
+        scale=procedure.scale,
+        p_target=procedure.p_target,
+        adaptive=adaptive,
+        p_value=False,
+    )
+    slope = None
+    if curve.slope is not None and curve.threshold is not None:
+        # A fit gives the function's own slope, and an estimate the logistic one that matches it.
+        slope = curve.slope / matching_rate(SHAPES[function], 1)
+        if function == "weibull":
+            slope *= math.log(10) if procedure.scale == "log" else 1 / curve.threshold
+    return Estimate(
+        threshold=curve.threshold,
+        low=curve.low,
+        high=curve.high,
+        p_target=procedure.p_target,
+        slope=slope,
+        false_alarm_rate=curve.guess if procedure.task == "yes-no" else None,
+        flags=curve.flags,
+        messages=curve.messages,
+    )

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from threshlab_engine.flags import EARLY_TRIALS
 from threshlab_engine.psychometric import SHAPES, matching_rate
 from threshlab_engine.resolving import given
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.engine import Trial
 from threshlab_protocol.messages.procedure import Function, Procedure
-
-_EARLY_TRIALS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +56,7 @@ class Listener:
         self.lapse = rng.uniform(*population.lapses)
         false_alarms = rng.uniform(*population.false_alarms)
         self.guess = procedure.chance or false_alarms
-        forced_miss = rng.randrange(_EARLY_TRIALS)
+        forced_miss = rng.randrange(EARLY_TRIALS)
         self._forced_miss = forced_miss if population.early_lapse else None
         self._count = 0
 

@@ -38,11 +38,16 @@ class Estimate(Record, frozen=True, kw_only=True):
     flags: tuple[str, ...] = ()
     messages: tuple[str, ...] = ()
 
+    @property
+    def unheard(self) -> bool:
+        """The listener was not shown to hear anything, so `threshold` means nothing."""
+        return "not-reached" in self.flags or "guessing" in self.flags
+
     def as_prior(self, procedure: Procedure) -> dict[str, float]:
         """The keys that start a later block from this one; none if it found no threshold."""
         if self.threshold is None or self.low is None or self.high is None:
             return {}
-        if {"not-reached", "not-bracketed", "guessing"} & set(self.flags):
+        if self.unheard or "not-bracketed" in self.flags:
             return {}
         error = (procedure.to_axis(self.high) - procedure.to_axis(self.low)) / 3.92
         # Hearing and attention drift between blocks, by about 2 dB at a slope of 0.5.

@@ -114,6 +114,8 @@ def _check_range(p: Procedure) -> None:
             least = min(value) if isinstance(value, tuple) else value
             if least is not None and least <= 0:
                 raise InvalidError(f"{key} must be above 0 {where}, not {least:g}")
+    if p.method == "constant" and p.function == "weibull" and p.low < 0:
+        raise InvalidError(f"a Weibull function cannot be fitted below 0, and low is {p.low:g}")
     for value in p.values or ():
         if not p.low <= value <= p.high:
             raise InvalidError(f"values has {value:g}, outside low..high ({p.low:g}..{p.high:g})")
