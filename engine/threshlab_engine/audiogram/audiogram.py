@@ -67,7 +67,8 @@ class Audiogram:
 
 def _ceilings(ceiling: Any, procedure: AudiogramProcedure) -> list[object]:
     if not isinstance(ceiling, Mapping):
-        levels = [ceiling] * len(procedure.frequencies) if np.isscalar(ceiling) else list(ceiling)
+        is_list = isinstance(ceiling, Iterable) and not isinstance(ceiling, str)
+        levels = list(ceiling) if is_list else [ceiling] * len(procedure.frequencies)
         if len(levels) != len(procedure.frequencies):
             raise InvalidError(
                 f"ceiling has {len(levels)} levels for {len(procedure.frequencies)} frequencies"

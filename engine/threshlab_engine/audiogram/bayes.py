@@ -22,9 +22,11 @@ from threshlab_protocol.messages.engine import Estimate
 _LEVELS = np.arange(LOWEST_DB_HL, HIGHEST_DB_HL + 1)
 _FIRST_LEVEL_DB_HL = 40.0
 # However sure the prior is, a threshold stands only once tones near it were heard this often.
-# One press could be a false alarm, and would hide a loss.
+# One press could be a false alarm, and would hide a loss. Likewise one miss could be a lapse, so
+# a threshold that shows a loss also needs this many misses.
 _CONFIRMATIONS = 2
 _NEAR_DB = 12.0
+_LOSS_DB_HL = 25.0
 # Tones at the ceiling go on until the chance that the threshold lies above it leaves this range.
 _UNDECIDED = (0.002, 0.97)
 # If they run out first, the threshold gets a number only when that chance is under the doubt.
@@ -94,6 +96,11 @@ class _Threshold:
         self._precise = sd <= precision or high < LOWEST_DB_HL + precision
         # Near threshold, each tone adds about 1/25 per dB² to the precision.
         self._shortfall = 25 * (precision**-2 - sd**-2)
+        top, bottom = max(mean, LOWEST_DB_HL) + _NEAR_DB, mean - _NEAR_DB
+        presses = sum(heard for level, heard in answers if level <= top)
+        misses = sum(not heard for level, heard in answers if level >= bottom)
+        self._presses_lacking = _CONFIRMATIONS - presses
+        self._misses_lacking = _CONFIRMATIONS - misses if mean > _LOSS_DB_HL else 0
         self.tones_needed = self._tones_needed()
 
     def _tones_needed(self) -> float:
@@ -104,16 +111,19 @@ class _Threshold:
             if sure or self._exhausted:
                 return 0
             return max(2, 5 - len(self._answers))
-        near = max(self._mean, LOWEST_DB_HL) + _NEAR_DB
-        unconfirmed = _CONFIRMATIONS - sum(heard for level, heard in self._answers if level <= near)
-        return max(0 if self._precise else 1 + 2 * self._shortfall, 2 * unconfirmed, 0)
+        unconfirmed = max(self._presses_lacking, 0) + max(self._misses_lacking, 0)
+        return max(0 if self._precise else 1 + 2 * self._shortfall, 2 * unconfirmed)
 
     def next_level(self, most_telling: float) -> float:
         if self._beyond and self._mean > self._ceiling - 6:
             return self._ceiling
+        if self._beyond and self._precise:
+            # Only a remote chance of "no response" is left, and a clear tone rules it out.
+            return round(self._mean + _NEAR_DB, 0)
         if self._precise and self.tones_needed:
-            # Only the confirmation is missing, and a tone just above threshold gives it soonest.
-            return max(round(self._mean + 5.0, 0), LOWEST_DB_HL)
+            # Only a confirmation is missing, and a tone a little to that side gives it soonest.
+            aside = 5.0 if self._presses_lacking > 0 else -5.0
+            return max(round(self._mean + aside, 0), LOWEST_DB_HL)
         return most_telling
 
     def estimate(self) -> Estimate:

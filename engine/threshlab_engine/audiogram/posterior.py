@@ -22,7 +22,8 @@ GRID = np.arange(-30.0, 140.0, STEP_DB)
 
 _SLOPES = {0.28: 0.3, 0.5: 0.4, 0.9: 0.3}  # Logistic, per dB, with their prior shares.
 _ERRORS = {(0.025, 0.025): 0.93, (0.12, 0.03): 0.03, (0.35, 0.05): 0.01, (0.03, 0.15): 0.03}
-_DEPARTURE_SHARE = 0.025
+_DEPARTURE_ODDS = 0.022  # In each direction.
+_DEPARTURE_DB = 40.0  # The mean size of one.
 _SWEEPS = 4
 _DAMPING = 0.8
 
@@ -159,11 +160,12 @@ def _own_evidence(likelihoods: Array, beliefs: Array) -> tuple[Array, Array]:
 
 @cache
 def _departures() -> Array:
-    """From the smooth audiogram (rows) to the true threshold: mostly the same, rarely far worse."""
-    worse_by = GRID - GRID[:, None]
-    far = np.exp(-np.abs(worse_by) / np.where(worse_by > 0, 40, 10))
-    far /= far.sum(axis=1, keepdims=True)
-    return np.asarray((1 - _DEPARTURE_SHARE) * np.eye(len(GRID)) + _DEPARTURE_SHARE * far)
+    """From the smooth audiogram (rows) to the true threshold: mostly the same, rarely far off.
+
+    A threshold may be far worse, as in a notch, or far better, but hardly better than 0 dB HL.
+    """
+    far = np.exp(-np.abs(GRID - GRID[:, None]) / _DEPARTURE_DB) / (1 + np.exp(-GRID / 4))
+    return np.asarray(np.eye(len(GRID)) + _DEPARTURE_ODDS * far * STEP_DB / _DEPARTURE_DB)
 
 
 @cache

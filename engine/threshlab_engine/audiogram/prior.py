@@ -12,9 +12,9 @@ from threshlab_protocol.messages.audiogram import EARS, FREQUENCIES, Place
 
 Array = NDArray[np.float64]
 
-# A survey holds few deaf ears or odd shapes, and a hearing lab sees many. This share of the prior
-# assumes only that an audiogram is fairly smooth.
-_UNUSUAL_SHARE = 0.02
+# A survey holds few deaf ears or odd shapes, and a hearing lab sees many. So part of the prior
+# goes to any shape at all, smooth or jagged: these are its shares, by roughness in dB.
+_UNUSUAL_SHARES = {6.0: 0.02, 20.0: 0.005}
 # How far a frequency that the survey lacks may lie from its neighbours. Assumed, and wide.
 _UNSURVEYED_SD_DB = 7.0
 
@@ -36,7 +36,7 @@ class _Component(NamedTuple):
 
 @lru_cache(maxsize=32)
 def prior(places: tuple[Place, ...]) -> Prior:
-    components = [*_surveyed(), _unusual()]
+    components = [*_surveyed(), *(_unusual(*each) for each in _UNUSUAL_SHARES.items())]
     chosen = [EARS.index(ear) * len(FREQUENCIES) + FREQUENCIES.index(hz) for ear, hz in places]
     means = np.array([np.tile(each.mean, 2)[chosen] for each in components])
     covariances = np.array(
@@ -59,7 +59,7 @@ def _surveyed() -> list[_Component]:
     between = _UNSURVEYED_SD_DB**2 * np.diag(~np.isin(octaves, known) & (below == 0))
     return [
         _Component(
-            each["weight"] * (1 - _UNUSUAL_SHARE),
+            each["weight"] * (1 - sum(_UNUSUAL_SHARES.values())),
             spread @ each["mean"],
             spread @ each["same_ear"] @ spread.T + wander + between,
             spread @ each["other_ear"] @ spread.T + wander / 2,
@@ -68,10 +68,10 @@ def _surveyed() -> list[_Component]:
     ]
 
 
-def _unusual() -> _Component:
-    """Any degree of loss and any smooth shape, with ears that need not be alike."""
+def _unusual(roughness_db: float, share: float) -> _Component:
+    """Any degree of loss and any shape, with ears that need not be alike."""
     octaves = np.log2(FREQUENCIES)
     apart = np.abs(np.subtract.outer(octaves, octaves))
     smooth = 25**2 + 22**2 * (1 + apart) * np.exp(-apart)
-    same_ear = smooth + 6**2 * np.eye(len(octaves))
-    return _Component(_UNUSUAL_SHARE, np.full(len(octaves), 45.0), same_ear, 0.4 * smooth)
+    same_ear = smooth + roughness_db**2 * np.eye(len(octaves))
+    return _Component(share, np.full(len(octaves), 45.0), same_ear, 0.4 * smooth)
