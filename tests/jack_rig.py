@@ -31,7 +31,10 @@ CYCLE = np.dtype([("at_s", "f8"), ("samples", "f4", (PERIOD, 2))])
 
 
 class Rig:
-    """`with Rig() as rig`. With `sync`, the server waits for slow clients, and hides dropouts."""
+    """`with Rig() as rig`. With `sync`, the server waits for slow clients, and hides dropouts.
+
+    Without it, a cycle that was missed is recorded as the gap that a listener would hear.
+    """
 
     def __init__(self, *, sync=True, realtime=True):
         from tests.support import need
@@ -83,7 +86,7 @@ class Rig:
             os.truncate(self._tape, self.position() // PERIOD * CYCLE.itemsize)
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             self._recorder = subprocess.Popen(
-                [sys.executable, "-P", __file__, self._tape], env=env, **quiet | pipes
+                [sys.executable, "-P", __file__, self._tape, *self._flags], env=env, **quiet | pipes
             )
             assert self._recorder.stdout.readline(), "the recorder did not start"
 
@@ -233,7 +236,7 @@ class OnTerminal:
                 self.output += data
 
 
-def record(path):
+def record(path, *, gaps):
     import gc
 
     import jack
@@ -242,10 +245,15 @@ def record(path):
     ports = [client.inports.register(name) for name in ("left", "right")]
     tape = os.open(path, os.O_WRONLY | os.O_APPEND)
     cycle = np.zeros((), CYCLE)
+    last_frame = None
 
     @client.set_process_callback
     def process(frames):
+        nonlocal last_frame
         cycle["at_s"] = time.perf_counter() - client.frames_since_cycle_start / RATE
+        if gaps and last_frame is not None and client.last_frame_time > last_frame + PERIOD:
+            os.write(tape, np.array((cycle["at_s"] - PERIOD / RATE, 0), CYCLE))
+        last_frame = client.last_frame_time
         for ear, port in enumerate(ports):
             cycle["samples"][:, ear] = port.get_array()
         os.write(tape, cycle)
@@ -258,4 +266,4 @@ def record(path):
 
 
 if __name__ == "__main__":
-    record(sys.argv[1])
+    record(sys.argv[1], gaps="-S" not in sys.argv)

@@ -20,6 +20,7 @@ from threshlab_audio.view import Feedback, Light, View
 from threshlab_protocol.audio import Stereo
 from threshlab_protocol.errors import RefusedError
 from threshlab_protocol.messages.booth import Result
+from threshlab_protocol.text import printable
 
 FEEDBACK_S = 0.4
 REFERENCE_DB_SPL = 65.0
@@ -179,7 +180,7 @@ class Stage:
             from_s = now_s if self._pause_from_s is None or not pause_s else self._pause_from_s
             job.planned_s = max(from_s + pause_s, speaker.steady_s)
             job.number = speaker.play(job.sound, self._dose, job.planned_s)
-            log.info("played %s", _printable(job.id))
+            log.info("played %s", printable(job.id))
 
     def _advance_volume_step(self) -> None:
         if self._volume_step == "up":
@@ -207,10 +208,6 @@ class Stage:
 
     def _finish(self, result: Result) -> None:
         job, self.job = self.job, None
-        if result.reason:
-            log.warning("spoiled %s: %s", _printable(result.id), result.reason)
-        elif result.key is not None and isinstance(job, Trial):
-            log.info("answered %s %s", _printable(result.id), result.key)
         if isinstance(job, Trial):
             # The boxes stay in place between trials, dark.
             view = self._trial_view(job)
@@ -220,7 +217,7 @@ class Stage:
             self._resting = View()
         self._speaker.charge()
         self._on_result(result)
-
-
-def _printable(job_id: str) -> str:
-    return repr(job_id)[1:-1]
+        if result.reason:
+            log.warning("spoiled %s: %s", printable(result.id), result.reason)
+        elif result.key is not None and isinstance(job, Trial):
+            log.info("answered %s %s", printable(result.id), result.key)

@@ -12,6 +12,7 @@ from threshlab_protocol import lab
 from threshlab_protocol.child import Child
 from threshlab_protocol.errors import ThreshlabError
 from threshlab_protocol.messages.engine import EngineStatus, StatusRequest
+from threshlab_protocol.text import printable
 from threshlab_protocol.transport import Client, Endpoint
 
 _VERDICTS = {True: "go", False: "NO-GO", None: "skipped"}
@@ -56,12 +57,10 @@ def command(
     items += _engines(endpoints)
 
     for item in items:
-        # Another machine's text must not steer this terminal.
-        detail = "".join(each if each.isprintable() else "?" for each in item.detail)
-        click.echo(f"{_VERDICTS[item.go]:8}{item.name:16}{detail}")
+        click.echo(f"{_VERDICTS[item.go]:8}{item.name:16}{printable(item.detail)}")
     if failed := [item for item in items if item.go is False]:
         others = f" (and {len(failed) - 1} more)" if failed[1:] else ""
-        raise ThreshlabError(f"no-go: {failed[0].name}: {failed[0].detail}{others}")
+        raise ThreshlabError(f"no-go: {failed[0].name}: {printable(failed[0].detail)}{others}")
 
 
 def _engines(endpoints: list[Endpoint]) -> Iterator[Item]:

@@ -1,0 +1,153 @@
+"""Profiles, response files and the equaliser; then the whole walk, on a simulated headphone."""
+
+from datetime import datetime
+
+import msgspec
+import numpy as np
+import pytest
+
+from tests.booth import measures
+from tests.booth.remote import RATE
+from tests.support import refusal
+from threshlab.commands.calibrate import read_response
+from threshlab_audio.card import devices
+from threshlab_audio.config import Config
+from threshlab_audio.equaliser import Equaliser
+from threshlab_audio.profile import Ear, Profile, find_profile
+from threshlab_audio.retspl import FREQUENCIES_HZ
+from threshlab_protocol.errors import InvalidError
+
+EAR = Ear(full_scale_db_spl=110, frequency_hz=(250, 1000, 4000), response_db=(-6, 0, -25))
+PROFILE = Profile(
+    date=datetime(2026, 3, 1),
+    device="card",
+    channels=(1, 2),
+    headphones="HDA 200",
+    retspl=((125, 30.5), (250, 18), (4000, 9.5)),
+    left=EAR,
+    right=EAR,
+)
+
+
+def test_a_profile_belongs_to_its_device_channels_and_headphones():
+    newer = msgspec.structs.replace(PROFILE, date=datetime(2026, 4, 1))
+    newer.save()
+    PROFILE.save()
+    assert find_profile("card", Config()) == newer
+    assert newer.summary().id != PROFILE.summary().id
+    assert find_profile("card 2", Config()) is None
+    assert find_profile("card", Config(channels=(2, 1))) is None
+    with pytest.raises(InvalidError, match="'DD45' have no calibration on 'card'"):
+        find_profile("card", Config(headphones="DD45"))
+    msgspec.structs.replace(PROFILE, headphones="DD45").save()
+    with pytest.raises(InvalidError, match="say which is plugged in"):
+        find_profile("card", Config())
+    assert find_profile("card", Config(headphones="hda 200")) == newer
+
+
+def test_db_hl_is_offered_only_where_the_level_is_right():
+    assert PROFILE.summary().retspl == ((250, 18),)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("= 110", "= nan"),
+        ("= 110", "= 20"),
+        ("-6,", "-inf,"),
+        ("-6,", ""),
+        ("full_scale_db_spl = 110", ""),
+        ("device =", "ceiling = 120\ndevice ="),
+        ("[left]", "[left"),
+    ],
+)
+def test_a_broken_profile_stops_the_booth(old, new):
+    path = PROFILE.save()
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InvalidError, match=path.name):
+        find_profile("card", Config())
+
+
+def test_both_ears_have_one_delay_and_nothing_is_boosted_outside_the_range():
+    left = Ear(full_scale_db_spl=100, frequency_hz=(250, 1000, 4000), response_db=(-6, 0, 5))
+    equaliser = Equaliser([left, Ear(full_scale_db_spl=100)], RATE)
+    impulses = equaliser.apply(np.full((2, 1), 2 * 2**0.5, np.float32), loop=False)
+    assert np.abs(impulses).argmax(axis=1).tolist() == [equaliser.delay] * 2
+    assert impulses == pytest.approx(impulses[:, ::-1], abs=1e-6)
+    db = 20 * np.log10(np.abs(np.fft.rfft(impulses[0], RATE)))
+    assert db[[50, 125, 250, 500, 2000, 16_000]] == pytest.approx([0, 0, 6, 3, -2.5, -5], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "* REW V5\n* Freq(Hz) SPL(dB) Phase(degrees)\n100 77.5 10\n1000 80 -20\n10000 84.25 170\n",
+        "frequency,equalization,raw\n100,2.5,-2.5\n1000,0,0\n10000,-4.25,4.25\n",
+        "100;77,5\r\n\r\n1000;80\r\n10000;84,25\r\n",
+        "My headphones\n\nFrequency (kHz)\tdB\n10\t4.25\n1\t0\n0.1\t-2.5\n",
+        "Hz,Right,Left\n0,0,0\n100,1,-2.5\n1000,1,0\n10000,1,4.25\n",
+    ],
+)
+def test_response_files(tmp_path, text):
+    (tmp_path / "r.txt").write_text(text)
+    assert read_response(tmp_path / "r.txt", "left") == ((100, 1000, 10_000), (-2.5, 0, 4.25))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("frequency,equalization\n100,2.5\n2000,0\n", "'equalization' is not the left ear's"),
+        ("Hz,dB\n100,1\n500,2\n", "must span 1000"),
+        ("Hz,dB\n100,1\n500,\n2000,3\n", "line 3"),
+        ("Hz,dB\n100,1\n2000,2\n100,1\n2000,3\n", "more than one curve"),
+        ("Hz,dB\n100,90\n1000,2\n", "not believable"),
+        ("1\n2\n3\n", "two columns"),
+    ],
+)
+def test_bad_response_files(tmp_path, text, words):
+    (tmp_path / "r.csv").write_text(text)
+    with pytest.raises(InvalidError, match=words):
+        read_response(tmp_path / "r.csv", "left")
+
+
+def test_calibrate_checks_its_options_first():
+    assert "--headphones" in refusal("calibrate")
+    assert "HZ=DB" in refusal("calibrate", "--headphones", "x", "--retspl", "1000=nan")
+    assert "unknown model" in refusal("calibrate", "--headphones", "x", "--model", "y")
+
+
+def test_aliases_and_bit_depth(tmp_path):
+    assert devices.is_alias("default, ALSA")
+    assert devices.is_alias("Microsoft Sound Mapper - Output, MME")
+    assert not devices.is_alias("Scarlett 2i2 USB: Audio (hw:1,0), ALSA")
+    card = devices.Device(0, "USB Audio (hw:1,0)", "ALSA", 2, RATE, 0.01, False)
+    parameters = tmp_path / "card1/pcm0p/sub0/hw_params"
+    parameters.parent.mkdir(parents=True)
+    for sample_format, bits in [("S16_LE", 16), ("S24_3LE", 24), ("S32_LE", 24)]:
+        parameters.write_text(f"access: MMAP_INTERLEAVED\nformat: {sample_format}\n")
+        assert devices.bits(card, tmp_path) == bits
+
+
+@pytest.mark.realtime
+def test_meter_readings_make_every_audiometric_tone_right(rig, hold):
+    assert measures.calibrate(rig).process.returncode == 0
+    remote = hold(rig.booth().endpoint)
+    assert dict(remote.info.calibration.retspl)[4000] == 9.5
+    assert np.abs(measures.level_errors_db(rig, remote, FREQUENCIES_HZ)).max() < 0.1
+
+
+@pytest.mark.realtime
+def test_an_imported_response_makes_every_tone_right(rig, hold, tmp_path):
+    assert measures.calibrate(rig, *measures.write_responses(tmp_path)).process.returncode == 0
+    remote = hold(rig.booth().endpoint)
+    assert np.abs(measures.level_errors_db(rig, remote, np.geomspace(125, 8000, 14))).max() < 0.1
+
+
+@pytest.mark.realtime
+def test_a_knob_that_moved_saves_nothing(rig, tmp_path, private_home):
+    responses = measures.write_responses(tmp_path)
+    terminal = measures.calibrate(rig, *responses, error_db=lambda reading: 2 * (reading > 0))
+    terminal.expect("the left earphone gave .* nothing was saved")
+    assert terminal.process.returncode == 1
+    assert not list(private_home.glob("calibrations/*"))

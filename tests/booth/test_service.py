@@ -1,0 +1,126 @@
+"""A virtual booth as a process, over its socket."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from tests.booth.local import refused
+from tests.booth.remote import tone, until
+from tests.support import THRESHLAB, refusal
+from threshlab_protocol.child import Child
+from threshlab_protocol.messages import booth as m
+from threshlab_protocol.transport import Endpoint
+
+
+@pytest.fixture
+def child():
+    with Child("booth", "--virtual") as child:
+        yield child
+
+
+@contextmanager
+def standing_booth():
+    command = [*THRESHLAB, "booth", "--virtual", "--bind", "tcp://127.0.0.1:*"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Endpoint(process.stdout.readline().split()[3].rstrip(":"))
+        finally:
+            process.kill()
+
+
+def test_virtual_audio_runs_at_real_speed_with_no_simulated_press(child, hold):
+    remote = hold(child.endpoint)
+    assert len(remote.info.calibration.retspl) == 11
+    started = time.monotonic()
+    id = remote.present(tone(seconds=0.2), timeout_s=0.1, pause_s=0.1)
+    assert remote.peek(id, wait_s=20).outcome == "timeout"
+    assert 0.4 <= time.monotonic() - started < 15
+
+
+def test_a_long_wait_does_not_outlast_the_lease(child, hold):
+    remote = hold(child.endpoint, lease_s=2)
+    id = remote.prompt()
+    assert remote.peek(id, wait_s=3600) is None
+    until(lambda: remote.status().held_by is None)
+    with refused("no-lease"):
+        remote.peek(id)
+
+
+def test_bad_requests_are_refused_and_the_booth_goes_on(child, hold):
+    remote = hold(child.endpoint)
+    marker = m.Marker(label="1", start=0, end=10**6)
+    for fields in [
+        {"pause_s": float("nan")},
+        {"pause_s": 1e9},
+        {"expires_s": float("inf")},
+        {"timeout_s": -1},
+        {"keys": ()},
+        {"keys": ("call",)},
+        {"answer_from": 10**6},
+        {"markers": (marker,)},
+        {"markers": (marker,) * 65},
+        {"progress": 2},
+        {"id": "x" * 201},
+        {"question": "x" * 10_001},
+    ]:
+        with pytest.raises(Exception, match=r".") as caught:
+            remote.present(tone(), **fields)
+        assert caught.value.code in ("invalid", "malformed"), fields
+    for audio in (None, b"", b"odd"):
+        with refused("invalid"):
+            remote.client.ask(m.Check(), m.Checked, audio=audio)
+    assert remote.trial(tone()).outcome == "answered"
+
+
+def test_a_killed_booth_still_has_the_answer_and_the_dose(hold):
+    with standing_booth() as endpoint:
+        remote = hold(endpoint)
+        id = remote.present(tone(85, 1))
+        remote.press(id, "2")
+        result = remote.peek(id, wait_s=20)
+    with standing_booth() as endpoint:
+        remote = hold(endpoint)
+        assert remote.kept == result
+        assert result.key == "2"
+        assert remote.status().dose == pytest.approx(1 / (8 * 3600), rel=0.01)
+
+
+def test_an_idle_booth_uses_no_processor(child, hold):
+    hold(child.endpoint).trial(tone())
+    process = psutil.Process(child.process.pid)
+    before = process.num_ctx_switches().voluntary
+    time.sleep(0.5)
+    assert process.num_ctx_switches().voluntary - before <= 2
+
+
+def test_a_virtual_booth_imports_nothing_slow():
+    code = "import sys, threshlab.commands.booth; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy", "sounddevice", "rtmixer", "rich"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["--uncalibrated"], "needs --virtual"),
+        (["--virtual", "--rate", "5"], "rate = 5"),
+        (["--virtual", "--channels", "1", "1"], "both ears are on channel 1"),
+        (["--virtual", "--config", "missing.toml"], "missing.toml"),
+        (["--virtual", "--keypad", "terminal"], "no terminal"),
+        (["--virtual", "--keypad", "/dev/null"], "the keypad /dev/null cannot be used"),
+        (["--device", "no such card", "--keypad", "none"], "no sound card"),
+    ],
+)
+def test_a_booth_that_cannot_start_says_why(args, words):
+    assert words in refusal("booth", "--bind", "tcp://127.0.0.1:*", *args, start_new_session=True)
+
+
+def test_a_missing_portaudio_is_one_line(tmp_path, monkeypatch):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert "libportaudio2" in refusal("booth", "--bind", "tcp://127.0.0.1:*")
+    assert "libportaudio2" in refusal("devices")
