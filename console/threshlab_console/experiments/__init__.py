@@ -1,13 +1,19 @@
 """Experiments: what can be measured, how each is set up, and the sound of each trial."""
 
 from threshlab_console.experiments.builtin import catalogue
-from threshlab_console.experiments.configuration import configure
+from threshlab_console.experiments.configuration import configure, defaults_path, settle
 from threshlab_console.experiments.custom import experiment_of
-from threshlab_console.experiments.defaults import reset_defaults, save_defaults, saved_defaults
+from threshlab_console.experiments.defaults import (
+    differences,
+    reset_defaults,
+    save_defaults,
+    saved_defaults,
+)
 from threshlab_console.experiments.definition import Experiment, experiment
-from threshlab_console.experiments.description import Setting, as_text, condition, describe
+from threshlab_console.experiments.description import Setting, condition, describe
 from threshlab_console.experiments.setup import Setup
 from threshlab_console.experiments.trial import TrialSound, background, render
+from threshlab_console.experiments.typed_text import as_text
 
 __all__ = [
     "Experiment",
@@ -19,11 +25,14 @@ __all__ = [
     "catalogue",
     "condition",
     "configure",
+    "defaults_path",
     "describe",
+    "differences",
     "experiment",
     "experiment_of",
     "render",
     "reset_defaults",
     "save_defaults",
     "saved_defaults",
+    "settle",
 ]

@@ -46,6 +46,11 @@ def configure(
     return setup
 
 
+def settle(experiment: str) -> Setup:
+    """As `configure` with no settings, but without trying the sounds: for lists."""
+    return build(_find(experiment, Path()))
+
+
 def defaults_path(name: str) -> Path:
     return home() / "defaults" / f"{built_in(name).name}.toml"
 
@@ -75,7 +80,7 @@ def build(source: Source) -> Setup:
                 raise InvalidError(f"the setting {key!r} is missing")
         procedure = Procedure(**_among(keys, Procedure.__struct_fields__)).resolved()
         task, layout = procedure.task, keys.get("layout", "plain")
-        usual = {
+        usual: dict[str, Any] = {
             # Feedback in yes/no would move the listener's criterion.
             "feedback": task != "yes-no",
             "instructions": wording.instructions(experiment.target, task, layout),

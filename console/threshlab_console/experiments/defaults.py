@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from threshlab_console.experiments.checks import check_sounds
 from threshlab_console.experiments.configuration import (
@@ -12,16 +12,33 @@ from threshlab_console.experiments.configuration import (
     build,
     defaults_path,
     file_layer,
+    settle,
 )
+from threshlab_console.experiments.description import describe
 from threshlab_console.experiments.layers import Layer, merge
 from threshlab_console.experiments.setup import Setup
 from threshlab_protocol.errors import InvalidError
+
+
+class Difference(NamedTuple):
+    key: str
+    saved: Any
+    built_in: Any
 
 
 def saved_defaults(experiment: str) -> dict[str, Any]:
     """The keys that the lab has saved, if any."""
     path = defaults_path(experiment)
     return dict(file_layer(path, of=experiment).values) if path.exists() else {}
+
+
+def differences(experiment: str) -> list[Difference]:
+    """Each saved key, beside what the built-in has."""
+    if not (saved := saved_defaults(experiment)):
+        return []
+    settle(experiment)  # Names the fault in a file that was edited by hand.
+    built_in = {each.key: each.value for each in describe(build(as_built_in(experiment)))}
+    return [Difference(key, value, built_in.get(key)) for key, value in saved.items()]
 
 
 def save_defaults(

@@ -12,6 +12,7 @@ import msgspec
 
 from threshlab_console.experiments import wording
 from threshlab_console.experiments.setup import Ear, Presentation
+from threshlab_console.experiments.typed_text import Field, field_of
 from threshlab_console.stimuli import DbSpl, Duration, Hz, Ms, Sound
 from threshlab_protocol.errors import InvalidError, unknown
 from threshlab_protocol.messages.procedure import Procedure
@@ -69,6 +70,13 @@ class Experiment:
         as_paths = {key: _Paths if many else str for key, many in self.wav_parameters.items()}
         fields = [*(dict(self.types) | as_paths).items(), *_COMMON_FIELDS]
         return msgspec.defstruct("Settings", [(key, kind, None) for key, kind in fields])
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """The unit, help and choices of each key of the form."""
+        form = msgspec.inspect.type_info(self.form)
+        assert isinstance(form, msgspec.inspect.StructType)
+        return {field.name: field_of(field.type) for field in form.fields}
 
 
 def experiment(
@@ -128,7 +136,7 @@ def experiment(
         for key, text in texts.items():
             if not isinstance(text, str):
                 raise InvalidError(f"{key} must be text, not {text!r}")
-        defined = Experiment(
+        return Experiment(
             sound=sound,
             kind=kind,
             standard=float(standard),
@@ -138,8 +146,6 @@ def experiment(
             provided=tuple(each.name for each in arguments if each.name in PROVIDED),
             **texts,
         )
-        msgspec.inspect.type_info(defined.form)  # Raises here for a type that cannot be set.
-        return defined
 
     return define
 

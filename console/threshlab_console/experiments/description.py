@@ -4,13 +4,13 @@ import hashlib
 from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
-from msgspec import inspect
 
 from threshlab_console.experiments.checks import MASKER_KEYS, task_fault
 from threshlab_console.experiments.custom import experiment_of
 from threshlab_console.experiments.definition import Experiment
 from threshlab_console.experiments.layers import Layer, merge
 from threshlab_console.experiments.setup import Layout, Presentation, Setup
+from threshlab_console.experiments.typed_text import as_text
 from threshlab_protocol.messages.procedure import Task, default_p_target, keys_of
 
 Group = Literal["stimulus", "procedure", "presentation"]
@@ -38,9 +38,6 @@ class Setting(NamedTuple):
 def describe(setup: Setup) -> list[Setting]:
     """Every key that can be set, with its value now. Other methods' keys are left out."""
     experiment = experiment_of(setup)
-    form = inspect.type_info(experiment.form)
-    assert isinstance(form, inspect.StructType)
-    types = {field.name: field.type for field in form.fields}
     groups: dict[Group, dict[str, Any]] = {
         "stimulus": setup.parameters,
         "procedure": _values(setup.procedure, keys_of(setup.procedure.method)),
@@ -50,10 +47,11 @@ def describe(setup: Setup) -> list[Setting]:
     settings = []
     for group, values in groups.items():
         for key, value in values.items():
-            unit, about, choices = _annotations(types[key])
-            about = experiment.help.get(key) or about or _USUAL_HELP.get(key, "")
-            unit = setup.unit if key in _IN_THE_UNIT else unit
-            settings.append(Setting(key, value, unit, about, narrowed.get(key, choices), group))
+            field = experiment.fields[key]
+            about = experiment.help.get(key) or field.help or _USUAL_HELP.get(key, "")
+            unit = setup.unit if key in _IN_THE_UNIT else field.unit
+            choices = narrowed.get(key, field.choices)
+            settings.append(Setting(key, value, unit, about, choices, group))
     return settings
 
 
@@ -63,7 +61,7 @@ def condition(setup: Setup) -> str:
     The lab's saved defaults count as differences, and a custom experiment's files by their hash.
     """
     experiment = experiment_of(setup)
-    usual = _values(Presentation(), Presentation.__struct_fields__) | {"scale": "linear"}
+    usual = _values(Presentation(), Presentation.__struct_fields__)
     usual |= merge(experiment, [Layer(experiment.settings)])
     procedure = setup.procedure
     every = msgspec.structs.asdict(procedure) | msgspec.structs.asdict(setup)
@@ -83,16 +81,6 @@ def condition(setup: Setup) -> str:
     return ", ".join(f"{key}={as_text(value)}" for key, value in sorted(differs.items()))
 
 
-def as_text(value: object) -> str:
-    """A setting as it would be typed after `--set KEY=`."""
-    if isinstance(value, list | tuple):
-        items = (repr(each) if isinstance(each, str) else as_text(each) for each in value)
-        return f"[{', '.join(items)}]"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"{value:.10g}" if isinstance(value, float) else "" if value is None else str(value)
-
-
 def _values(record: msgspec.Struct, keys: tuple[str, ...]) -> dict[str, Any]:
     return {key: getattr(record, key) for key in keys}
 
@@ -106,16 +94,3 @@ def _sensible_choices(experiment: Experiment) -> dict[str, tuple[str, ...]]:
     ]
     choices = {"task": tuple(tasks), "layout": ("plain", *layouts)}
     return choices | ({"ear": ("both",)} if experiment.kind == "lateralisation" else {})
-
-
-def _annotations(kind: inspect.Type) -> tuple[str, str, tuple[str, ...]]:
-    """The unit, the help and the choices that a type carries."""
-    unit = about = ""
-    if isinstance(kind, inspect.Metadata):
-        unit = (kind.extra or {}).get("unit", "")
-        about = (kind.extra_json_schema or {}).get("description", "")
-        kind = kind.type
-    if isinstance(kind, inspect.BoolType):
-        return unit, about, ("true", "false")
-    options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
-    return unit, about, tuple(str(each) for one in options for each in getattr(one, "values", ()))

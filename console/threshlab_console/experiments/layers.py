@@ -8,6 +8,7 @@ import msgspec
 
 from threshlab_console.experiments.custom import blamed_on
 from threshlab_console.experiments.definition import Experiment
+from threshlab_console.experiments.typed_text import from_text
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.procedure import Procedure, keys_of
 from threshlab_protocol.settings import parse
@@ -19,7 +20,6 @@ _DEPENDENTS = {
     "scale": ("slope", "stop_width", "stop_variance", "prior_mean", "prior_sd", *_STEPS),
     "method": _STEPS,
 }
-_UNSAID = {"scale": "linear", "method": "bayes"}
 
 
 class Layer(NamedTuple):
@@ -31,7 +31,7 @@ class Layer(NamedTuple):
 def merge(experiment: Experiment, layers: Iterable[Layer]) -> dict[str, Any]:
     """Every key that some layer sets, typed. The first layer is the experiment's own."""
     own, *later = (_typed(experiment, layer) for layer in layers)
-    keys = own
+    keys = own = {"scale": "linear", "method": "bayes"} | own
     for layer in later:
         # None takes a key back to what the experiment says.
         said = {key: own.get(key) if value is None else value for key, value in layer.items()}
@@ -43,24 +43,31 @@ def _typed(experiment: Experiment, layer: Layer) -> dict[str, Any]:
     with blamed_on(layer.file):
         if (task := str(layer.values.get("task")).lower()) in ("axb", "xab"):
             raise InvalidError(f"{task} is a layout of 2afc, not a task; set layout={task}")
-        form = parse(experiment.form, layer.values)
-        values: dict[str, Any] = {key: getattr(form, key) for key in layer.values}
+        fields = experiment.fields
+        read = {
+            key: from_text(key, value, fields[key]) if key in fields else value
+            for key, value in layer.values.items()
+        }
+        given = {
+            key: value for key, value in read.items() if value is not None or key not in fields
+        }
+        form = parse(experiment.form, given)
+        values: dict[str, Any] = {key: getattr(form, key) for key in read}
         for key, several in experiment.wav_parameters.items():
-            if key in values:
+            if key in given:
                 names = [values[key]] if isinstance(values[key], str) else values[key]
                 paths = [str((layer.folder / name).resolve()) for name in names]
                 values[key] = paths if several else paths[0]
         for key in experiment.types.keys() & values.keys():
             # As the store will give it back.
             values[key] = msgspec.json.decode(msgspec.json.encode(values[key]))
-    if values.get("layout", "plain") != "plain":
+    if values.get("layout") in ("axb", "xab"):
         values.setdefault("task", "2afc")
     return values
 
 
 def _inherited(keys: dict[str, Any], said: Mapping[str, Any]) -> dict[str, Any]:
-    before = _UNSAID | keys
-    changed = [key for key in _DEPENDENTS if said.get(key, before[key]) != before[key]]
+    changed = [key for key in _DEPENDENTS if said.get(key, keys[key]) != keys[key]]
     stale = {dependent for key in changed for dependent in _DEPENDENTS[key]}
     if "method" in changed:
         stale |= set(Procedure.__struct_fields__) - set(keys_of(said["method"]))
