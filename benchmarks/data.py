@@ -20,6 +20,13 @@ from tests.support import THRESHLAB, output
 
 SUBJECTS, CONDITIONS, TRIALS = 1112, 10, 90
 
+# A child's peak memory starts from its parent's, so the parent must be a small one.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 PANDAS = """
 import sqlite3, sys, pandas
 pandas.read_sql('''
@@ -46,12 +53,9 @@ class Cost(NamedTuple):
 
 
 def cost(*command: object) -> Cost:
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, command
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
+    launcher = [sys.executable, "-c", LAUNCHER, *map(str, command)]
+    seconds, peak = map(float, subprocess.check_output(launcher).split())
+    return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3))
 
 
 def run() -> Iterator[Figure]:

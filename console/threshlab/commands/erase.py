@@ -29,7 +29,9 @@ def command(subject: str | None, data: Path, yes: bool, scrub: bool) -> None:
         if not yes:
             _ask(subject, erasing.holdings(store, subject))
         erased = erasing.erase(store, subject)
-    click.echo(f"Erased {subject!r}: {_words(erased)}.\n{erasing.OUT_OF_REACH}")
+        click.echo(f"Erased {subject!r}: {_words(erased)}.\n{erasing.OUT_OF_REACH}")
+        if others := erasing.strangers(store):
+            click.echo(f"Also in {data}, and not looked into: {', '.join(others)}.")
 
 
 def _words(held: erasing.Holdings) -> str:

@@ -74,8 +74,8 @@ _MEANINGS: dict[str | tuple[str, str], tuple[str, str]] = {
     "threshold": (_OF_TRACK, "Empty if the block is excluded, or a flag says that there is none"),
     ("conditions.csv", "threshold"): (
         _OF_TRACK,
-        "From the subject's finished blocks of this condition together. Empty if a flag says that"
-        " there is none",
+        "From the subject's finished blocks of this condition together; of audiograms, the last."
+        " Empty if a flag says that there is none",
     ),
     "low": (
         _OF_TRACK,

@@ -228,6 +228,6 @@ def _numbers(estimate: Estimate) -> Cells:
         "threshold": estimate.threshold,
         "low": estimate.low,
         "high": estimate.high,
-        "slope": estimate.slope,
+        "slope": None if estimate.threshold is None else estimate.slope,
         "false_alarm_rate": estimate.false_alarm_rate,
     }

@@ -50,9 +50,8 @@ class Selection:
             if visits.members:
                 is_empty = False
                 yield visits
-        if is_empty:
-            which = "" if self == EVERYTHING else " of that choice"
-            raise InvalidError(f"there are no blocks{which} in {store.folder}")
+        if is_empty and (self.subjects or self.sessions or self.experiments):
+            raise InvalidError(f"there are no blocks of that choice in {store.folder}")
 
     def _add(self, visits: Visits, store: Store, session_id: int) -> None:
         # The plan is by far the largest part of a session, and the tracks hold what was really run.

@@ -41,6 +41,12 @@ def erase(store: Store, subject_id: str) -> Holdings:
     return erased
 
 
+def strangers(store: Store) -> list[str]:
+    """What else is in the data folder, such as an export or a backup that someone put there."""
+    own = {f"{store.path.name}{end}" for end in ("", "-wal", "-shm")} | {"locks", "layout.lock"}
+    return sorted(path.name for path in store.folder.iterdir() if path.name not in own)
+
+
 def scrub(store: Store) -> None:
     """Leave no byte of deleted rows in the file or in its write-ahead log."""
     try:

@@ -157,7 +157,8 @@ class _Importer:
         if name not in self._id_of_name:
             if name in self._ids or self._names_as_ids or not is_personal(name):
                 return Subject(id=name)
-            codes = (f"mlp-{number}" for number in itertools.count(1))
+            # Random, so that an erased subject's id in an old export never comes to mean another.
+            codes = (f"mlp-{secrets.token_hex(3)}" for _ in itertools.count())
             self._id_of_name[name] = code = next(each for each in codes if each not in self._ids)
             self._ids.add(code)
             self._coded.add(code)

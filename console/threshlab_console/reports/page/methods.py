@@ -163,15 +163,15 @@ def _rules(setup: Setup, rules: Rules, words: ProcedureWords) -> Iterator[str]:
         yield f"{count(setup.practice, 'easy practice trial')} came first."
     if train := rules.train:
         yield (
-            f"Up to {count(train.max_blocks, 'training block')} were run, and not analysed, until"
-            f" the threshold was at most {words.value(train.until)}."
+            f"Training, which was not analysed, went on until the threshold was at most"
+            f" {words.value(train.until)}, for up to {count(train.max_blocks, 'block')}."
         )
     if agree := rules.agree:
         factor = setup.procedure.scale == "log"
         within = f"a factor of {agree.within:g}" if factor else words.width(agree.within)
         yield (
-            f"Up to {count(agree.max_extra, 'further block')} were added until {setup.blocks}"
-            f" thresholds lay within {within} of each other."
+            f"Testing went on until {setup.blocks} thresholds lay within {within} of each other,"
+            f" for up to {count(agree.max_extra, 'further block')}."
         )
     if screen := rules.screen:
         yield f"A listener went on only with a threshold of at most {words.value(screen.at_most)}."

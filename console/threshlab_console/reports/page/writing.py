@@ -53,6 +53,8 @@ def write_report(
         snapshot(store),
     ):
         study = _Study(list(selection.walk(store)), store, engine)
+        if not study.subjects:
+            raise InvalidError(f"there are no blocks in {store.folder} to report on")
         page = environment.get_template("report.html").generate(
             study=study,
             methods=Methods(store).paragraphs,
