@@ -1,5 +1,6 @@
 """Pure-tone averages."""
 
+import math
 from collections.abc import Mapping
 from statistics import fmean
 from typing import NamedTuple
@@ -24,7 +25,9 @@ class Average(NamedTuple):
 
     @property
     def text(self) -> str:
-        return f"{'> ' if self.at_least else ''}{round(self.level_db_hl)} dB HL"
+        if self.at_least:
+            return f"> {math.floor(self.level_db_hl)} dB HL"
+        return f"{round(self.level_db_hl)} dB HL"
 
 
 def pure_tone_averages(estimates: Mapping[Place, Estimate]) -> list[Average]:

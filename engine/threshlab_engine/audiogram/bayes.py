@@ -28,7 +28,7 @@ _CONFIRMATIONS = 2
 _NEAR_DB = 12.0
 _LOSS_DB_HL = 25.0
 # Tones at the ceiling go on until the chance that the threshold lies above it leaves this range.
-_UNDECIDED = (0.002, 0.97)
+_UNDECIDED = (0.002, 0.975)
 # If they run out first, the threshold gets a number only when that chance is under the doubt.
 _MAX_TONES_AT_CEILING = 24
 _DOUBT = 0.025

@@ -1,0 +1,30 @@
+"""The page's examples run, and its table has every setting."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.support import ROOT, output
+from threshlab_console.audiogram import AudiogramSettings
+
+PAGE = (ROOT / "docs" / "audiogram.md").read_text(encoding="utf-8")
+
+
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+
+
+def test_the_python_example_measures_its_listener():
+    [code] = examples("python")
+    exec(code, names := {})
+    assert names["a"].estimates["left", 1000].threshold == pytest.approx(10, abs=5)
+
+
+@pytest.mark.parametrize("command", examples("sh"))
+def test_the_commands_run(command):
+    assert "dB HL (95%" in output(*shlex.split(command)[1:])
+
+
+def test_every_setting_is_listed():
+    assert [key for key in AudiogramSettings.__struct_fields__ if f"`{key}`" not in PAGE] == []
