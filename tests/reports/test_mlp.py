@@ -176,6 +176,7 @@ def test_the_toolboxs_number_for_a_listener_who_heard_nothing_is_not_kept(
         (HEADER + rows().replace("39.000\t0.3", "\t0.3", 1), {}, "line 3.*is not a level"),
         (HEADER + rows().replace("0.3\t0", "0.3\t2", 1), {}, "line 4.*is not an answer"),
         (HEADER + rows().replace("\t24\t", "\t240\t"), {}, "line 2: age must be"),
+        (HEADER + rows().replace("S1", "S2", 1), {}, "line 3.*differs from the row above"),
         (HEADER + rows(gamma=0.5), {"task": "3afc"}, "is 2afc, by its rows"),
         (HEADER + rows(), {"task": "2afc"}, "gamma is 0.3"),
         (HEADER + rows(-3), {"scale": "log"}, "level of 0 or less"),

@@ -133,6 +133,7 @@ def test_blocks_with_other_settings_get_their_own_paragraph(store, page):
     first, second = page().text.split("In 2 blocks of sessions 1 and 3: ")[1].split("In 1 block of")
     assert "A block had 30 trials" in first
     assert "A block had 50 trials" in second
+    assert "pooled into one Bayesian estimate" in second
 
 
 def test_a_study_too_large_to_draw_keeps_its_numbers(store, page, monkeypatch):

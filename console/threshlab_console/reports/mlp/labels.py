@@ -13,7 +13,7 @@ from threshlab_protocol.settings import parse
 Words = Annotated[str, Meta(max_length=2000)]
 
 _TAG = re.compile(r"\[threshlab((?:; \w+: [^;\]]*)*)\] ?")
-_UNSAFE = re.compile(r'[%;\]"\x00-\x1f]|[^\S ]|^ | $')
+_UNSAFE = re.compile(r'[%;\]"\x00-\x1f]|[^\S ]|^ | $| (?= )')
 
 
 class Labels(Record, frozen=True, kw_only=True):

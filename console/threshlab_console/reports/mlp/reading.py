@@ -74,7 +74,7 @@ def _blocks(table: Table) -> Iterator[FileBlock]:
     sex, age, note = table.find("sex"), table.find("age"), table.find("subnote")
     ages = age.numbers() if age else np.full(len(table), np.nan)
     numbers = _counts(table.column("block"))
-    starts = _starts(table.column("trial"), numbers, name.codes)
+    starts = _starts(table.column("trial"), numbers, name)
     for start, end in pairwise([*starts, len(table)]):
         where = f"{table.source}, line {table.lines[start]}"
         try:
@@ -106,16 +106,18 @@ def _method(table: Table) -> str:
     )
 
 
-def _starts(trial: Column, blocks: Floats, names: NDArray[np.intp]) -> list[int]:
+def _starts(trial: Column, blocks: Floats, name: Column) -> list[int]:
     """The rows at which blocks begin. Any other row must follow from the one above it."""
     trials = _counts(trial)
     follows = np.zeros(len(trials), dtype=bool)
-    follows[1:] = (np.diff(trials) == 1) & (np.diff(blocks) == 0) & (np.diff(names) == 0)
+    follows[1:] = (np.diff(trials) == 1) & (np.diff(blocks) == 0)
     _require(
         trial,
         follows | (trials == 1),
         "neither begins a block nor follows the row above: were rows sorted, repeated or deleted?",
     )
+    is_same = np.diff(name.codes, prepend=-1) == 0
+    _require(name, is_same | (trials == 1), "differs from the row above, inside one block")
     return [int(row) for row in np.flatnonzero(trials == 1)]
 
 

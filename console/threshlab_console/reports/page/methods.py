@@ -13,7 +13,7 @@ from threshlab_console.reports import facts
 from threshlab_console.reports.page.procedures import ProcedureWords, listed
 from threshlab_console.session import Plan
 from threshlab_console.session.plan import Item, Rules
-from threshlab_console.session.pooling import Member
+from threshlab_console.session.pooling import Member, groups
 from threshlab_console.store import SessionRow, Store
 from threshlab_console.wording import count
 from threshlab_protocol.audio import db_fs
@@ -208,14 +208,19 @@ def _apparatus(session: SessionRow) -> str:
 def _analysis(counted: Sequence[Member]) -> str:
     if counted[0].block.kind == "audiogram":
         return ""
-    sentences = []
-    if any(each.track.setup for each in counted):
-        sentences.append(
-            "A listener's threshold, with its 95% credible interval, comes from one Bayesian"
-            " analysis of the trials of all their blocks."
-        )
-    if any(not each.track.setup for each in counted):
-        sentences.append("An imported session's threshold is the mean of its blocks' thresholds.")
+    pooled = (_pooling(group) for group in groups(counted) if len(group) > 1)
+    sentences = list(dict.fromkeys(pooled))
     if missing := sum(each.track.result.threshold is None for each in counted):
         sentences.append(f"{count(missing, 'block')} gave no threshold.")
     return " ".join(sentences)
+
+
+def _pooling(group: Sequence[Member]) -> str:
+    designs = [facts.design(each) for each in group]
+    if group[0].track.setup is None:
+        mean = "geometric mean" if designs[0].scale == "log" else "mean"
+        return f"An imported session's threshold is the {mean} of its blocks' thresholds."
+    how = "Bayesian estimate: the posterior mean, with its 95% credible interval"
+    if all(each.method == "constant" for each in designs):
+        how = "maximum-likelihood fit, with its 95% interval"
+    return f"The trials of a listener's blocks were pooled into one {how}."

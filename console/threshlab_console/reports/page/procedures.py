@@ -95,7 +95,7 @@ class ProcedureWords:
                 return (
                     f"The method of constant stimuli presented {self._values(p.values or ())} in"
                     f" shuffled rounds. The threshold was the point of {point} on a {function}"
-                    " function estimated from the answers."
+                    " function fitted by maximum likelihood."
                 )
 
     def _staircase(self, point: str) -> str:
