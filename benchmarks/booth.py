@@ -2,7 +2,8 @@
 
 Everything but the last two rows is measured on recorded output, through real PortAudio, on a JACK
 server with no sound card (48 kHz, 256 samples a cycle, real-time priority where the machine allows
-it). A real card adds its own latency. The headphone is simulated: its ears differ, and neither is
+it). A real card adds its own latency, and a request waits
+2.7 ms on average for the next cycle. The headphone is simulated: its ears differ, and neither is
 flat. It is calibrated by `threshlab calibrate`, with an imported response and readings to 0.1 dB.
 """
 
@@ -31,11 +32,13 @@ from threshlab_protocol.transport import Client
 PEER = f"""
 import sys, time, numpy, sounddevice
 for line in sys.stdin:
-    sound = numpy.full((int(line), 2), 0.01, "float32")
+    sound = numpy.zeros((int(line.split()[0]), 2), "float32")
+    sound[:480] = 0.01
     asked_s = time.perf_counter()
     sounddevice.play(sound, {RATE}, device="{DEVICE}")
-    time.sleep(0.06)
-    sounddevice.stop()
+    time.sleep(0.1)
+    if "close" in line:
+        sounddevice.stop()
     print(asked_s, flush=True)
 """
 REQUESTS = 21
@@ -85,26 +88,37 @@ def _at_once_ms(rig, remote, sound):
     return np.median(delays_s) * 1000
 
 
-def _at_once(rig, remote):
+def _peer_ms(rig, sound, *, close):
+    """Unless its last stream was closed beforehand, `play` closes it and then opens the next."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    for seconds in (0.25, 1.5):
-        sound, delays_s = noise(1, seconds=seconds), []
-        with subprocess.Popen(
-            [sys.executable, "-c", PEER], env=os.environ | rig.env, **pipes
-        ) as peer:
-            for _ in range(REQUESTS):
-                rig.settle(0.03)
-                start = rig.position()
-                os.write(peer.stdin.fileno(), b"%d\n" % len(sound))
-                asked_s = float(peer.stdout.readline())
-                delays_s.append(measures.first_sample_s(rig, start) - asked_s)
-        theirs_ms, ours_ms = np.median(delays_s) * 1000, _at_once_ms(rig, remote, sound)
+    delays_s = []
+    with subprocess.Popen([sys.executable, "-c", PEER], env=os.environ | rig.env, **pipes) as peer:
+        for request in range(REQUESTS):
+            time.sleep(request * 256 / RATE / REQUESTS)
+            start = rig.position()
+            os.write(peer.stdin.fileno(), f"{len(sound)} {'close' * close}\n".encode())
+            asked_s = float(peer.stdout.readline())
+            until(lambda start=start: rig.recording(start).any())
+            delays_s.append(measures.first_sample_s(rig, start) - asked_s)
+            rig.settle(0.02)
+    return np.median(delays_s) * 1000
+
+
+def _at_once(rig, remote):
+    for seconds in (0.05, 1.5):
+        sound = noise(1, seconds=seconds)
+        ours_ms, theirs_ms = _at_once_ms(rig, remote, sound), _peer_ms(rig, sound, close=False)
         yield Figure(
-            f"request to first sample of a {seconds:g} s sound, over the socket and with every check",
+            f"request to first sample of a {seconds:g} s sound, over the socket, with every check",
             f"{ours_ms:.1f} ms, against {theirs_ms:.1f} for `sounddevice.play`:"
             f" {theirs_ms / ours_ms:.1f}x",
             "≥ 5x",
             theirs_ms / ours_ms >= 5,
+        )
+        closed_ms = _peer_ms(rig, sound, close=True)
+        yield Figure(
+            "the same, if `sounddevice` has closed its last stream beforehand",
+            f"against {closed_ms:.1f} ms: {closed_ms / ours_ms:.1f}x",
         )
 
 
@@ -125,9 +139,9 @@ def _fades(rig, remote):
 
 
 def _dropouts():
-    def quarter(_):
+    def quarter(number):
         with Rig(sync=False) as rig:
-            booth = rig.booth(program=measures.BUSY_THREAD)
+            booth = rig.booth("--name", number, program=measures.BUSY_THREAD)
             with _held(booth) as remote:
                 return measures.dropout_trials(rig, booth, remote, 250, stall_every=10)
 

@@ -17,10 +17,11 @@ import tempfile
 import termios
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 RATE = 48_000
 PERIOD = 256
@@ -28,6 +29,13 @@ DEVICE = "recorder"
 DEVICE_NAME = "recorder, JACK Audio Connection Kit"
 # One JACK cycle, and when it began on the booth's clock.
 CYCLE = np.dtype([("at_s", "f8"), ("samples", "f4", (PERIOD, 2))])
+
+
+@contextmanager
+def _one_at_a_time():
+    """While a JACK client connects, it holds a socket named after it alone, whatever its server."""
+    with FileLock(Path(tempfile.gettempdir()) / f"threshlab-jack-{os.getuid()}.lock"):
+        yield
 
 
 class Rig:
@@ -73,6 +81,7 @@ class Rig:
         for leftover in Path("/dev/shm").glob(f"jack*{self._name}*"):
             leftover.unlink(missing_ok=True)
 
+    @_one_at_a_time()
     def start(self, *, recorder=True):
         """Start the server, or start it again. The recording goes on where it stopped."""
         env = os.environ | self.env
@@ -148,6 +157,7 @@ class Rig:
         self._terminals.append(OnTerminal([sys.executable, *program, *map(str, args)], self.env))
         return self._terminals[-1]
 
+    @_one_at_a_time()
     def booth(self, *args, bind="tcp://127.0.0.1:*", volume_set=True, **options):
         """A booth that plays to the recorder, once it listens: see `.address` and `.endpoint`."""
         from threshlab_audio.memory import Memory

@@ -27,7 +27,7 @@ class Sound:
     values: Ears
     rate_hz: int
     delay_s: float  # From the first sample value to the onset: the equaliser's delay.
-    rms_pa: Pair
+    loop: bool
     peak_pa: Pair
     peak_value: Pair
     excess: float  # The equaliser's largest error, as a gain.
@@ -37,13 +37,19 @@ class Sound:
         return int(self.pressure_pa.shape[1]) / self.rate_hz
 
     @cached_property
+    def rms_pa(self) -> Pair:
+        """Of the loudest window."""
+        heard = _as_heard(self.pressure_pa, self.rate_hz, loop=self.loop)
+        return levels.loudest_rms(heard, self.rate_hz) * self.excess
+
+    @cached_property
     def dose(self) -> Pair:
         return levels.dose(self.pressure_pa, self.rate_hz) * self.excess**2
 
     @property
     def most_dose(self) -> Pair:
         """A bound on `dose` that takes no time. A-weighting adds at most 1.3 dB."""
-        return 1.35 * self.rms_pa**2 * (self.duration_s + levels.WINDOW_S) / levels.DAY_PA2_S
+        return 1.35 * self.peak_pa**2 * self.duration_s / levels.DAY_PA2_S
 
     def samples(self, silence_s: float = 0) -> Stereo:
         """The sample values as a card takes them, and then silence."""
@@ -63,15 +69,20 @@ class Gate:
     def clear(self, pressure_pa: Stereo, *, over: Sound | None = None, loop: bool = False) -> Sound:
         """The sound, ready to play on top of `over`; or a refusal that names the limit."""
         sound = self._measure(pressure_pa, loop=loop)
-        if problem := self._judge(sound, over).problem:
+        # No window's RMS is above the peak, so most sounds are cleared without their level.
+        _, doubt = self._judge(sound, sound.peak_pa, over)
+        if doubt and (problem := self._judge(sound, sound.rms_pa, over)[1]):
             raise RefusedError("unsafe", problem)
         return sound
 
     def check(self, pressure_pa: Stereo, *, over: Sound | None = None) -> Checked:
         try:
-            return self._judge(self._measure(pressure_pa, loop=False), over)
+            sound = self._measure(pressure_pa, loop=False)
         except RefusedError as error:
             return Checked(level_db_spl=math.inf, headroom_db=-math.inf, problem=str(error))
+        headroom_db, problem = self._judge(sound, sound.rms_pa, over)
+        level_db_spl = db_spl(float(sound.rms_pa.max()) / sound.excess)
+        return Checked(level_db_spl=level_db_spl, headroom_db=headroom_db, problem=problem)
 
     def _measure(self, pressure_pa: Stereo, *, loop: bool) -> Sound:
         rate_hz, size = self._rate_hz, len(pressure_pa)
@@ -87,9 +98,7 @@ class Gate:
             raise RefusedError("unsafe", "the sound holds NaN or infinity")
         if peak_pa.max() > _ABSURD_PA:
             raise RefusedError("unsafe", f"the sound peaks at {peak_pa.max():.3g} Pa")
-        # A loop's loudest window may span its seam.
-        heard = np.pad(ears, ((0, 0), (0, round(0.2 * rate_hz))), "wrap") if loop else ears
-        if levels.has_dc(heard, rate_hz):
+        if levels.has_dc(_as_heard(ears, rate_hz, loop=loop), rate_hz):
             raise RefusedError("unsafe", "the sound has a DC offset; subtract its mean")
         values = self._equaliser.apply(ears, loop=loop)
         excess = self._equaliser.excess
@@ -98,17 +107,20 @@ class Gate:
             values=values,
             rate_hz=rate_hz,
             delay_s=0 if loop else self._equaliser.delay / rate_hz,
-            rms_pa=levels.loudest_rms(heard, rate_hz) * excess,
+            loop=loop,
             peak_pa=peak_pa * excess,
             peak_value=levels.peak(values),
             excess=excess,
         )
 
-    def _judge(self, sound: Sound, under: Sound | None) -> Checked:
-        """Sound and background add as amplitudes, since nothing stops them from being in phase."""
+    def _judge(self, sound: Sound, rms_pa: Pair, under: Sound | None) -> tuple[float, str | None]:
+        """The headroom in dB, and what is wrong if there is none.
+
+        Sound and background add as amplitudes, since nothing stops them from being in phase.
+        """
         ceiling = self._ceiling_db_spl
         top = ceiling + PEAK_ABOVE_CEILING_DB
-        own = np.array([sound.rms_pa, sound.peak_pa, sound.peak_value])
+        own = np.array([rms_pa, sound.peak_pa, sound.peak_value])
         taken = np.array([under.rms_pa, under.peak_pa, under.peak_value]) if under else 0 * own
         room = np.array([[pascals(ceiling)], [pascals(top)], [1.0]]) - taken
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -126,8 +138,10 @@ class Gate:
             )
             what = "with the background, the" if taken[limit, ear] else "the"
             problem = f"{what} sound in the {('left', 'right')[ear]} ear would {problems[limit]}"
-        return Checked(
-            level_db_spl=db_spl(float(sound.rms_pa.max()) / sound.excess),
-            headroom_db=float(gains_db[limit, ear]) + 0.0,
-            problem=problem,
-        )
+        return float(gains_db[limit, ear]) + 0.0, problem
+
+
+def _as_heard(ears: Ears, rate_hz: int, *, loop: bool) -> Ears:
+    """A window of a loop may span its seam."""
+    seam = round(levels.DC_WINDOW_S * rate_hz)
+    return np.pad(ears, ((0, 0), (0, seam)), "wrap") if loop else ears

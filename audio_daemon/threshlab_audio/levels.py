@@ -14,7 +14,7 @@ DAY_PA2_S = pascals(85) ** 2 * 8 * 3600
 """A day's dose: 85 dBA for 8 hours (NIOSH), traded against time by equal energy."""
 
 # Over 200 ms, the mean of a 20 Hz tone is at most 0.11 of its RMS.
-_DC_WINDOW_S = 0.2
+DC_WINDOW_S = 0.2
 _DC_SHARE = 1 / 3
 _DC_BLOCKS = 20
 
@@ -35,7 +35,7 @@ def peak(ears: Ears) -> Pair:
 
 def has_dc(ears: Ears, rate_hz: int) -> bool:
     """Is either ear's mean, over some 200 ms, a large part of its loudest RMS over as long?"""
-    block = round(_DC_WINDOW_S * rate_hz / _DC_BLOCKS)
+    block = round(DC_WINDOW_S * rate_hz / _DC_BLOCKS)
     starts = np.arange(0, ears.shape[1], block)
     sums = _moving_sums(np.add.reduceat(ears, starts, axis=1), _DC_BLOCKS)
     energies = _moving_sums(np.add.reduceat(np.square(ears), starts, axis=1), _DC_BLOCKS)
