@@ -7,8 +7,8 @@ always has a fit of 20,000 trials in hand. A request is timed from when it was d
 asks shares the cores with the engines, which holds back the rate of two.
 
 **Malformed input.** Random bytes, cut and altered requests, odd values, deep nesting, bad audio and
-oversized frames, to a real engine and a virtual booth that may each take 1 GiB. Growth is that of
-resident memory after the first tenth.
+oversized frames, to a real engine and a virtual booth that may each take 1 GiB. Resident memory is
+given after 10%, 20% and 100%; growth counts from 20%, when the allocator has settled.
 
 **Faults.** A console, two engines and three virtual booths, each in a network namespace with its
 own keys and wall clock, run sessions with simulated listeners. The faults overlap, and some
@@ -80,7 +80,7 @@ def _garbage(_):
         yield Figure(
             f"Malformed and oversized messages to the {role}",
             f"{outcome.codes.total():,} refused, {len(outcome.wrong)} mishandled, no crash;"
-            f" {outcome.sizes[0] / 1e6:.0f} MB, then {outcome.growth_bytes / 1e6:+.1f} MB",
+            f" {', '.join(f'{outcome.sizes[tenth] / 1e6:.0f}' for tenth in (0, 1, 9))} MB",
             "clear refusals, no crash, no growth (under 5 MB)",
             not outcome.wrong and outcome.growth_bytes < 5e6,
         )

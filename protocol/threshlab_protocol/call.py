@@ -54,6 +54,9 @@ class Call:
                 break
             ready = self._wait(min(start + timeout_s - now, PROBE_S / 4), for_connection=wanting)
             if answer := self._listen(ready):
+                for passed in self.spent():
+                    why = self._failed.get(passed, f"{passed.label} was silent")
+                    log.info("%s; %s answered instead", why, answer[0].label)
                 return answer
         raise self._failure(timeout_s)
 
@@ -64,8 +67,6 @@ class Call:
     def _offer(self, now: float) -> bool:
         for link in self._unasked:
             if link.send(self._frames):
-                for silent in self._heard_s:
-                    log.warning("%s is silent; asking %s", silent.label, link.label)
                 self._unasked.remove(link)
                 self._heard_s[link] = now
                 return True
@@ -118,13 +119,15 @@ class Call:
             )
             self._fail(link, RefusedError("version", mismatch))
             return None
+        if self._unasked and (busy := _if_busy(envelope.message)):
+            self._fail(link, busy)
+            return None
         self._heard_s[link] = time.monotonic()
         self._probed.discard(link)
         # With no id, the service refused the request before it could read one.
         return envelope if envelope.id in (self._id, None) else None
 
     def _fail(self, link: Link, error: ThreshlabError) -> None:
-        log.warning("%s", error)
         self._failed[link] = error
         if self._heard_s.pop(link, None) is None:
             self._unasked.remove(link)
@@ -138,3 +141,10 @@ class Call:
         if len(errors) == 1 or all(isinstance(error, RefusedError) for error in errors):
             return errors[0]
         return UnreachableError("no engine answered: " + " / ".join(map(str, errors)))
+
+
+def _if_busy(reply: object) -> RefusedError | None:
+    match reply:
+        case {"type": "error", "code": "busy", "message": str(message)}:
+            return RefusedError("busy", message)
+    return None

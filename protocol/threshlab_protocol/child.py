@@ -8,6 +8,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import IO, Self
 
@@ -30,9 +31,7 @@ def watch_parent(on_gone: Callable[[], None]) -> None:
     """Call `on_gone`, on another thread, when stdin closes; and then exit if that is not enough."""
 
     def watch() -> None:
-        # Not sys.stdin: a thread that holds its lock aborts the interpreter's shutdown.
-        while os.read(0, 4096):
-            pass
+        _wait_until_stdin_closes()
         try:
             on_gone()
         finally:
@@ -88,6 +87,22 @@ class Child:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _wait_until_stdin_closes() -> None:
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        # A read that waits on stdin would hang the import of NumPy and SciPy (numpy #24290).
+        with suppress(OSError):
+            while True:
+                _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))
+                time.sleep(0.1)
+    else:
+        # Not sys.stdin: a thread that holds its lock aborts the interpreter's shutdown.
+        while os.read(0, 4096):
+            pass
 
 
 def _start_deaf_to_ctrl_c(command: list[str], stderr: IO[bytes]) -> subprocess.Popen[bytes]:

@@ -13,6 +13,7 @@ from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError
 from threshlab_protocol.limits import LIMITS
 from threshlab_protocol.link import Link
 from threshlab_protocol.messages import Error, Message
+from threshlab_protocol.text import printable
 
 SHUN_S = 10.0
 """How long an engine that failed is the last to be asked."""
@@ -51,12 +52,14 @@ class _Caller:
         )
         try:
             link, envelope = call.run(timeout_s)
-        finally:
-            for endpoint, each in links.items():
-                if each in call.spent():
-                    # Closing is the only way to take back what ZeroMQ has not yet sent.
-                    self._links.pop(endpoint).close()
-                    self._shunned_until[endpoint] = time.monotonic() + SHUN_S
+        except BaseException:
+            # Closing is the only way to take back what is queued, or what Ctrl-C left half sent.
+            self.close()
+            raise
+        for endpoint, each in links.items():
+            if each in call.spent():
+                self._links.pop(endpoint).close()
+                self._shunned_until[endpoint] = time.monotonic() + SHUN_S
         return _open(envelope, reply, link.label)
 
     def close(self) -> None:
@@ -124,6 +127,6 @@ def _open(envelope: codec.Envelope, reply: type[R], label: str) -> R:
     if isinstance(message, Error):
         # A service cannot know what the console calls it, nor that it was taken for another.
         about_peer = message.code in ("unknown-type", "unauthorised")
-        raise RefusedError(message.code, f"{label}: " * about_peer + message.message)
+        raise RefusedError(message.code, f"{label}: " * about_peer + printable(message.message))
     assert isinstance(message, reply)
     return message

@@ -147,7 +147,9 @@ class Gate:
                     key = z85.encode(raw_key)
                     allowed = self._allows(key.decode())
                     if not allowed:
-                        self._refusals.warning("refused the key %r from %r", key, host)
+                        self._refusals.warning(
+                            "refused key %s from %s", key.decode(), host.decode()
+                        )
                     verdict = b"200" if allowed else b"400"
                     handler.send_multipart([version, number, verdict, b"", key, b""])
             except zmq.ContextTerminated:

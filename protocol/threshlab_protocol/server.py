@@ -149,6 +149,11 @@ class Server:
     def _send(self, peer: bytes, request_id: int | None, reply: Message | ThreshlabError) -> None:
         if isinstance(reply, ThreshlabError):
             code = reply.code if isinstance(reply, RefusedError) else "invalid"
-            reply = Error(code=code, message=str(reply)[:MAX_ERROR_CHARACTERS])
-        self.socket.send(peer, zmq.SNDMORE)
-        self.socket.send(codec.encode(reply, request_id))
+            reply = Error(code=code, message=str(reply))
+        if isinstance(reply, Error):
+            reply = Error(code=reply.code, message=reply.message[:MAX_ERROR_CHARACTERS])
+        try:
+            data = codec.encode(reply, request_id)
+        except InvalidError as error:
+            data = codec.encode(Error(code="internal", message=str(error)), request_id)
+        self.socket.send_multipart([peer, data])

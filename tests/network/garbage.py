@@ -37,7 +37,8 @@ class Outcome:
 
     @property
     def growth_bytes(self):
-        return self.sizes[-1] - self.sizes[0]
+        """The allocator settles after the second round of oversized frames."""
+        return self.sizes[-1] - self.sizes[1]
 
 
 def bombard(role, refusals, *, seed=1):

@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.network.programs import free_address, serving
+from tests.protocol.services import keys_of
 from tests.support import call, output, refusal
 from threshlab.commands.lab import command
 from threshlab_protocol import lab, labfile, security
@@ -123,7 +124,7 @@ def test_one_command_locks_a_console_out_of_a_running_booth(on, tmp_path, monkey
     on("desk", f"init --console desk --console laptop --booth a={address}")
     shutil.copytree(tmp_path / "desk", tmp_path / "a", ignore=lambda *_: ["desk.key"])
     on("laptop", "join lab-keys/laptop.toml")
-    keys = security.ClientKeys(labfile.load().named("a").key, *own_keys("laptop"))
+    keys = security.ClientKeys(labfile.load().named("a").key, *keys_of("laptop"))
     on("a")
     with serving("booth", "--virtual", address=address):
         # Across a network it would find these in the lab file; on loopback it looks for its own.
@@ -149,11 +150,6 @@ def test_one_command_locks_a_console_out_of_a_running_booth(on, tmp_path, monkey
                 laptop.close()
     assert "played" not in (tmp_path / "a/logs/booth.log").read_text()
     assert "a may still accept the key" in refusal("lab", "revoke", "laptop", **at_desk)
-
-
-def own_keys(name):
-    member = labfile.load().named(name)
-    return member.key, security.key_path(member).read_text().strip()
 
 
 def test_status_fails_if_one_is_down_and_still_reports_the_rest():

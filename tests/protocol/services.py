@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import msgpack
 import zmq
 
+from threshlab_protocol import labfile, security
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages import Message
 from threshlab_protocol.messages.engine import StatusRequest
@@ -33,6 +34,7 @@ class EchoService:
         self.server = Server(bind, [Echo, StatusRequest], role=role, takes_audio=role == "booth")
         self.endpoint = Endpoint(self.server.address.replace("0.0.0.0", "127.0.0.1"))
         self.seen = []
+        self.instead = None  # The reply to everything.
         self.turn = threading.Semaphore()  # Whoever takes it hangs the service.
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -47,7 +49,9 @@ class EchoService:
                 continue
             request = self.server.receive(0)
             self.turn.release()
-            if request:
+            if request and self.instead:
+                self.server.reply(request, self.instead)
+            elif request:
                 if isinstance(request.message, Echo):
                     self.seen.append(request.message.text)
                     due.append((time.monotonic() + request.message.delay_s, request))
@@ -99,3 +103,8 @@ def until(condition, timeout_s=60):
         assert time.monotonic() < deadline, "waited too long"
         time.sleep(0.02)
     return found
+
+
+def keys_of(name):
+    member = labfile.load().named(name)
+    return member.key, security.key_path(member).read_text().strip()

@@ -37,6 +37,15 @@ def test_numpy_numbers_are_sent_as_plain_ones():
     assert (sent["value"], sent["response"]) == (0.5, True)
 
 
+@pytest.mark.parametrize("length", [3, 3000])
+@pytest.mark.parametrize(
+    ("odd", "finite"),
+    [([np.nan], False), ([np.inf, -np.inf], False), (["x", np.inf], False), ([1e308] * 2, True)],
+)
+def test_what_is_not_finite_is_found_in_a_column_of_any_length(length, odd, finite):
+    assert codec.unwrap(envelope({"x": [None, *[1.0] * length, *odd]})).finite == finite
+
+
 def test_an_integer_past_64_bits_is_a_clear_error():
     with pytest.raises(InvalidError, match="cannot be sent"):
         codec.encode(Echo(audio_bytes=2**64), 1)

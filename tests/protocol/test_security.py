@@ -1,14 +1,16 @@
 """Each machine is a home folder of its own."""
 
+from contextlib import suppress
+
 import pytest
 import zmq
 from click.testing import CliRunner
 
-from tests.protocol.services import Echo, EchoService, dealer, envelope
+from tests.protocol.services import Echo, EchoService, dealer, envelope, keys_of
 from threshlab.commands.lab import command
 from threshlab_protocol import labfile, security
 from threshlab_protocol.address import Address
-from threshlab_protocol.errors import InvalidError, RefusedError, UnreachableError
+from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError
 from threshlab_protocol.messages import Ok
 from threshlab_protocol.messages.lab import Revoke
 from threshlab_protocol.transport import Client, Endpoint, Server
@@ -16,11 +18,6 @@ from threshlab_protocol.transport import Client, Endpoint, Server
 
 def lab_command(*args):
     return CliRunner().invoke(command, list(map(str, args)), catch_exceptions=False).output
-
-
-def keys_of(name):
-    member = labfile.load().named(name)
-    return member.key, security.key_path(member).read_text().strip()
 
 
 @pytest.fixture
@@ -42,7 +39,8 @@ def handshake(endpoint, keys):
         with raw.get_monitor_socket(failed) as monitor:
             raw.disconnect("inproc://nowhere")
             raw.connect(endpoint.address)
-            raw.send(envelope({"type": "echo"}))
+            with suppress(zmq.Again):  # It has been turned away already.
+                raw.send(envelope({"type": "echo"}), zmq.NOBLOCK)
             ready = dict(zmq.zmq_poll([(raw, zmq.POLLIN), (monitor, zmq.POLLIN)], 30_000))
             raw.disable_monitor()
     assert ready
@@ -85,24 +83,19 @@ def test_a_revoked_key_is_refused_on_an_open_connection_and_on_a_new_one(booth):
     assert labfile.load().revoked == {keys[1]: "desk"}
 
 
-def test_a_refused_console_is_told_why(booth, monkeypatch):
-    keys = security.ClientKeys(keys_of("a")[0], *keys_of("e"))
+@pytest.mark.parametrize(
+    ("expected", "caller", "cause"),
+    [("a", "e", "refused this machine's key"), ("b", "desk", "the handshake failed")],
+    ids=["not a console", "an impostor at the booth's address"],
+)
+def test_a_wrong_key_at_either_end_is_explained(booth, monkeypatch, expected, caller, cause):
+    keys = security.ClientKeys(keys_of(expected)[0], *keys_of(caller))
     monkeypatch.setattr(security, "client_keys", lambda *_: keys)
     with (
         Client(booth.endpoint, role="booth") as client,
-        pytest.raises(RefusedError, match="refused this machine's key"),
+        pytest.raises(ThreshlabError, match=cause),
     ):
         client.ask(Echo(), Echo)
-
-
-def test_an_impostor_at_the_booths_address_hears_nothing(booth, monkeypatch):
-    keys = security.ClientKeys(keys_of("b")[0], *keys_of("desk"))
-    monkeypatch.setattr(security, "client_keys", lambda *_: keys)
-    with (
-        Client(booth.endpoint, role="booth") as client,
-        pytest.raises(UnreachableError, match="the handshake failed"),
-    ):
-        client.ask(Echo(), Echo, timeout_s=1.5)
     assert booth.seen == []
 
 

@@ -170,6 +170,24 @@ def test_a_dead_engine_is_passed_over(engines):
     assert [both.ask(Echo(text=text), Echo).text for text in "abcd"] == second.seen == [*"abcd"]
 
 
+def test_a_busy_engine_is_passed_over_unless_all_are(engines):
+    both, first, second = engines
+    first.instead = RefusedError("busy", "the queue is full")
+    assert [both.ask(Echo(text=text), Echo).text for text in "ab"] == second.seen == [*"ab"]
+    second.instead = first.instead
+    with pytest.raises(RefusedError, match="the queue is full"):
+        both.ask(Echo(), Echo)
+
+
+def test_a_reply_that_cannot_be_sent_does_not_end_the_service(booth):
+    booth.instead = Echo(audio_bytes=2**64)
+    with Client(booth.endpoint, role="booth") as client:
+        with pytest.raises(RefusedError, match="cannot be sent"):
+            client.ask(Echo(), Echo)
+        booth.instead = None
+        assert client.ask(Echo(text="well"), Echo).text == "well"
+
+
 def test_a_hung_engine_is_waited_for_once(engines):
     both, first, second = engines
     first.turn.acquire()

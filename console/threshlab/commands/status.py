@@ -12,6 +12,7 @@ from threshlab_protocol.errors import ThreshlabError
 from threshlab_protocol.messages import Message
 from threshlab_protocol.messages.booth import BoothStatus
 from threshlab_protocol.messages.engine import EngineStatus, StatusRequest
+from threshlab_protocol.text import printable
 from threshlab_protocol.transport import ask_each
 
 
@@ -38,8 +39,7 @@ def command(engines: Sequence[str], booths: Sequence[str], as_json: bool) -> Non
         for each, reply in replies.items():
             verdict = "FAULT" if _problem(reply) else "ok"
             line = f"{services[each]:6}  {each.name or each.address:{width}}  {verdict:5}  "
-            # Another machine's text must not steer this terminal.
-            click.echo(line + "".join(c if c.isprintable() else "?" for c in _summary(reply)))
+            click.echo(line + printable(_summary(reply)))
     if faults := sum(_problem(reply) is not None for reply in replies.values()):
         raise ThreshlabError(f"{faults} of {len(replies)} not well")
 
