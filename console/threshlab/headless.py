@@ -89,7 +89,7 @@ class _Progress:
         news += [alert.text for alert in snapshot.alerts if alert.kind not in self._alerts]
         self._alerts = {alert.kind for alert in snapshot.alerts}
         block = snapshot.blocks[-1]
-        if block.state != "open" and block.id not in self._told:
+        if block.state != "open" and block.id not in self._told and snapshot.blocks_left:
             self._told.add(block.id)
             news += summary.block_lines(block)
         self.clear()

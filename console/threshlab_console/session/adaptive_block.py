@@ -6,7 +6,7 @@ from functools import cached_property
 from threshlab_console.session.blocks import Block, Next, Standing
 from threshlab_console.session.booth_link import BoothLink
 from threshlab_console.session.levels import RiseLimit
-from threshlab_console.session.pooling import history
+from threshlab_console.session.pooling import for_engine
 from threshlab_console.session.seeds import Draw, generator
 from threshlab_console.store import Attempt
 from threshlab_protocol.messages.engine import Step, StepRequest
@@ -28,7 +28,11 @@ class AdaptiveBlock(Block):
     ) -> Standing:
         steps, shares = [], []
         for track, setup in enumerate(self.setups, 1):
-            own = history(trials, track)
+            own = tuple(
+                for_engine(each.value, each.response, each.catch, each.key)
+                for each in trials
+                if each.track == track
+            )
             request = StepRequest(procedure=setup.procedure, history=own, detail=detail)
             if track not in self._asked or self._asked[track][0] != request:
                 self._asked[track] = request, engine.ask(request, Step)

@@ -88,7 +88,8 @@ class Agenda:
             ),
         )
         with self._store.transaction():
-            if not self._of(index):
+            # An audiogram's range always ends at the booth's ceiling, so that is no news.
+            if item.kind == "adaptive" and not self._of(index):
                 self._note_cuts(self.items[index], item)
             self.blocks.append(self._store.add_block(block))
 

@@ -99,7 +99,11 @@ def _step(
         return Step(rest=parse(Break, keys), fixed=True)
     table, step_rules = _tables(entry)
     before = [item for step in earlier for item in step.items]
-    own = top.set | table.set | ({} if table.blocks is None else {"blocks": table.blocks})
+    shared = top.set
+    if table.experiment == "audiogram":
+        # It has next to no key in common with the others, and `method` means something else.
+        shared, settings = {}, {}
+    own = shared | table.set | ({} if table.blocks is None else {"blocks": table.blocks})
     items = []
     for condition in _conditions(table, room=MAX_CONDITIONS - len(before)):
         if clash := condition.keys() & settings.keys():

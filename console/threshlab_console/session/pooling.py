@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from statistics import fmean, stdev
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from threshlab_console.store import Attempt, BlockRow, SessionRow, Store, TrackRow
+from threshlab_console.store import BlockRow, SessionRow, Store, TrackRow
+from threshlab_console.store.reading import scored_columns
 from threshlab_console.store.records import NO_NUMBER
 from threshlab_protocol.messages import Message
 from threshlab_protocol.messages.booth import BoothInfo
@@ -55,7 +57,11 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
     requests = tuple(
         StepRequest(
             procedure=each.track.setup.procedure,
-            history=history(store.trials(each.block.id), each.track.number),
+            history=tuple(
+                starmap(
+                    for_engine, scored_columns(store, each.track, "value, response, catch, key")
+                )
+            ),
         )
         for each in group
         if each.track.setup and each.block.kind == "adaptive"
@@ -70,14 +76,9 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
     return replace(pooled, estimate=qualified(pooled.estimate, last.track, last.session.booth_info))
 
 
-def history(trials: Sequence[Attempt], track: int) -> tuple[Trial, ...]:
-    """One track's scored trials, as an engine takes them."""
-    return tuple(
-        # The keys of yes/no are "1" and "0", and name no interval.
-        Trial(each.value, bool(each.response), each.catch, int(each.key or 0) or None)
-        for each in trials
-        if each.track == track
-    )
+def for_engine(value: float | None, response: object, catch: object, key: str | None) -> Trial:
+    # The keys of yes/no are "1" and "0", and name no interval.
+    return Trial(value, bool(response), bool(catch), int(key or 0) or None)
 
 
 def qualified(estimate: Estimate, track: TrackRow, booth: BoothInfo | None) -> Estimate:
@@ -85,9 +86,10 @@ def qualified(estimate: Estimate, track: TrackRow, booth: BoothInfo | None) -> E
     added = {}
     if track.offset_db:
         added["uncalibrated"] = "The booth is uncalibrated, so this level is in dB FS, not dB SPL."
-    is_level = track.setup is not None and track.setup.unit == "dB SPL"
-    if is_level and booth and estimate.threshold is not None:  # noqa: SIM102
-        if estimate.threshold < booth.floor_db_spl + NEAR_FLOOR_DB:
+    setup = track.setup
+    if setup and setup.unit in ("dB SPL", "dB HL") and booth and estimate.threshold is not None:
+        level_db_spl = estimate.threshold + setup.parameters.get("retspl", 0.0)
+        if level_db_spl < booth.floor_db_spl + NEAR_FLOOR_DB:
             added["near-floor"] = (
                 "The threshold is near the quietest tone that the sound card resolves:"
                 " attenuate its output, and calibrate again."

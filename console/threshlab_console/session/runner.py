@@ -83,6 +83,7 @@ class Runner:
                 for rest in agenda.breaks_before(upcoming[0]):
                     self._rest(rest)
                 agenda.open(*upcoming, engine=self._engine, booth=self._booth)
+                self._desk.publish(standing=None, trials=())
             row = agenda.blocks[-1]
             self._block(KINDS[row.kind](row, seed=agenda.session.seed, booth=self._booth.info))
 

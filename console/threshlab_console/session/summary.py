@@ -3,6 +3,7 @@
 from typing import Any
 
 from threshlab_console import wording
+from threshlab_console.audiogram import Average, collect, pure_tone_averages
 from threshlab_console.session import pooling
 from threshlab_console.store import BlockRow, Store, TrackRow
 from threshlab_protocol.messages.engine import Estimate
@@ -11,7 +12,8 @@ from threshlab_protocol.messages.engine import Estimate
 def summarise(store: Store, session_id: int, engine: pooling.Engine) -> dict[str, Any]:
     """`blocks` holds the finished test blocks, `other_blocks` the rest; each has a row a track."""
     session = store.session(session_id)
-    found = pooling.members(session, store.blocks(session_id))
+    blocks = store.blocks(session_id)
+    found = pooling.members(session, blocks)
 
     def row(each: pooling.Member) -> dict[str, Any]:
         trials = sum(trial.track == each.track.number for trial in store.trials(each.block.id))
@@ -42,6 +44,7 @@ def summarise(store: Store, session_id: int, engine: pooling.Engine) -> dict[str
         "blocks": [row(each) for each in found if each.block.counts],
         "other_blocks": [row(each) for each in found if not each.block.counts],
         "pooled": [pooled_row(group) for group in pooling.groups(found)],
+        "averages": [each._asdict() | {"text": each.text} for each in _averages(blocks)],
         "notes": [note.text for note in store.notes(session_id) if note.by == "threshlab"],
     }
 
@@ -64,6 +67,7 @@ def lines(summary: dict[str, Any]) -> list[str]:
             f"  {label:{widths[0]}}  {name:{widths[1]}}  {row['text']}"
             for (label, name), (_, row) in zip(cells, labelled, strict=True)
         ),
+        *(f"  {row['name']}, {row['ear']} ear: {row['text']}" for row in summary["averages"]),
         *dict.fromkeys(remarks + summary["notes"]),
         *([f"Ended early. {summary['reason']}."] if summary["reason"] else []),
     ]
@@ -76,6 +80,10 @@ def block_lines(block: BlockRow) -> list[str]:
         + ("practice" if block.role == "practice" else wording.result(track.result, track.unit))
         for track in block.tracks
     ]
+
+
+def _averages(blocks: list[BlockRow]) -> list[Average]:
+    return pure_tone_averages(collect([block for block in blocks if block.counts])[0])
 
 
 def _result(track: TrackRow, reported: Estimate) -> dict[str, Any]:
