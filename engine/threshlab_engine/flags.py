@@ -71,8 +71,9 @@ class Diagnosis:
     def guessing(self) -> str | None:
         count, right = len(self.trials), self._right()
         yes_no = self.procedure.task == "yes-no"
-        # Saying "no" to everything is not guessing.
-        if (count < _FEWEST_TO_JUDGE and not self.done) or (yes_no and right < count / 4):
+        # A listener who nearly always gives one answer is out of range, and not guessing.
+        one_answer = yes_no and not 0.2 < right / count < 0.8
+        if one_answer or (count < _FEWEST_TO_JUDGE and not self.done):
             return None
         if self._odds_of_guessing() <= (0 if self.done else 2) + yes_no:
             return None
@@ -107,17 +108,16 @@ class Diagnosis:
         if len(self.trials) < _FEWEST_TO_JUDGE:
             return None
         procedure, mean = self.procedure, self.belief.mean()
+        # `bayes` recovers from a lapse, so only a glaring one is worth a word.
+        recovers = procedure.method == "bayes"
+        margin = (8 if recovers else 4.5) / given(procedure.slope)
         for number, trial in enumerate(self.trials[:EARLY_TRIALS], start=1 + self.repeats):
             if trial.response or trial.value is None:
                 continue
-            well_below = procedure.from_axis(
-                procedure.to_axis(trial.value) - 4.5 / given(procedure.slope)
-            )
+            well_below = procedure.from_axis(procedure.to_axis(trial.value) - margin)
             if mean < well_below and self.belief.share_below(well_below) > 0.75:
                 outcome = (
-                    "the estimate allows for it"
-                    if procedure.method == "bayes"
-                    else "it may have raised the threshold"
+                    "the estimate allows for it" if recovers else "it may have raised the threshold"
                 )
                 return (
                     f"The miss on trial {number}, at {trial.value:.4g}, was probably a lapse of"
@@ -141,7 +141,7 @@ class Diagnosis:
         return f"This threshold may well be off by more than {amount}; run another block."
 
     def false_alarms(self) -> str | None:
-        if self.belief.share_of_frequent_false_alarms() < 0.4:
+        if self.belief.share_of_frequent_false_alarms() < 0.3:
             return None
         return (
             f"The listener says yes on about {self.belief.guess_rate():.0%} of trials in which"

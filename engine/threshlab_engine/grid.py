@@ -39,6 +39,7 @@ class Grid:
     def __init__(self, procedure: Procedure, size: int) -> None:
         self._procedure = procedure
         self.size = size
+        self.yes_no = procedure.task == "yes-no"
         self.spacing = procedure.span / (size - 1)
         self._cell = given(procedure.slope) * self.spacing
         self.margin = math.ceil(min(_MARGIN / self._cell, size / 2))
@@ -57,7 +58,7 @@ class Grid:
         self._rates = matching_rate(self._shape, self._cell) * priors.SLOPES[:, None, None]
         self._z_target = self._shape.threshold_z(given(procedure.p_target), self._guess)
         others = np.einsum("s,g,l->sgl", priors.SLOPE_WEIGHTS, guess_prior, priors.LAPSE_WEIGHTS)
-        self._log_others = np.log(others / others.sum()).ravel()
+        self._others = others / others.sum()
         self.threshold_prior = priors.thresholds(size, self.margin)
         self.log_prior = self.log_prior_with(self.threshold_prior)
 
@@ -80,7 +81,10 @@ class Grid:
         return self._procedure.from_axis(self._origin + position * self.spacing)
 
     def log_prior_with(self, threshold_prior: Floats) -> Singles:
-        return np.add.outer(np.log(threshold_prior), self._log_others).astype(np.float32)
+        prior = np.multiply.outer(threshold_prior, self._others)
+        if self.yes_no:
+            prior[-1, :, -1] += priors.GUESSERS / prior[-1, :, -1].size
+        return np.log(prior.reshape(self.cells, -1)).astype(np.float32)
 
     def add(self, total: Singles, trials: list[Trial]) -> None:
         """Add the trials' log-likelihoods to `total`, one by one, so the sum has one order."""

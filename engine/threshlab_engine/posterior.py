@@ -41,10 +41,13 @@ class Belief:
         self._marginal = self._sums[:, TOTAL].astype(np.float64)
         self._total, moment = grid.moments.dot(self._marginal).tolist()
         self._mean: float = moment / self._total
+        # The outermost cell holds those who guess. They steer the track, but have no threshold.
+        guessers = min(self._sums.item(-1, FREQUENT_FALSE_ALARMS), 0.5 * self._total) * grid.yes_no
+        self._threshold: float = (moment - guessers * (grid.cells - 1)) / (self._total - guessers)
         self.log_evidence = float(peak) + math.log(self._total)
 
     def mean(self) -> float:
-        return self._grid.value(self._mean)
+        return self._grid.value(self._threshold)
 
     def interval(self) -> tuple[float, float]:
         """The central 95% under the wary prior, widened to hold the mean if it does not."""
@@ -54,7 +57,9 @@ class Belief:
         low, high = np.interp(
             (_TAIL * total, total - _TAIL * total), cumulative, self._grid.edges
         ).tolist()
-        return self._grid.value(min(low, self._mean)), self._grid.value(max(high, self._mean))
+        return self._grid.value(min(low, self._threshold)), self._grid.value(
+            max(high, self._threshold)
+        )
 
     def share_below(self, value: float) -> float:
         """The probability that the threshold lies below `value`."""

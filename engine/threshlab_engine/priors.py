@@ -11,7 +11,7 @@ SLOPES = np.array([0.12, 0.25, 0.5, 0.87, 1.5, 2.7, 5.0])
 SLOPE_WEIGHTS = np.array([0.02, 0.06, 0.24, 0.35, 0.25, 0.06, 0.02])
 _LAPSES = np.array([0.005, 0.035, 0.1])
 LAPSE_WEIGHTS = np.array([0.4, 0.45, 0.15])
-_FALSE_ALARMS = np.array([0.01, 0.08, 0.2, 0.4])
+_FALSE_ALARMS = np.array([0.01, 0.08, 0.2, 0.45])
 _FALSE_ALARM_WEIGHTS = np.array([0.35, 0.35, 0.25, 0.05])
 
 # A short block says little about the slope, so an interval that trusted the assumed one would
@@ -24,6 +24,9 @@ WARINESS = np.outer(_WARY_SLOPE_WEIGHTS / SLOPE_WEIGHTS, _WARY_LAPSE_WEIGHTS / L
 
 # The share of thresholds beyond each end of the range.
 _OUTSIDE = 0.006
+# In yes/no, the share who often say yes whatever the value. Near a threshold their answers look
+# like anyone's, so it takes this doubt to make `bayes` try an easy value now and then.
+GUESSERS = 0.05
 # People leave room at the ends of a range: over its outer fifths, the prior falls to this share.
 _TAPER, _AT_THE_ENDS = 0.2, 0.15
 

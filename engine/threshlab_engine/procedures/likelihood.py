@@ -53,10 +53,14 @@ class _Likelihood(Method):
         to_axis = self.procedure.to_axis
         presented = [-np.inf if trial.value is None else to_axis(trial.value) for trial in trials]
         z = self._rate * (np.array(presented)[:, None, None] - self._midpoints)
-        right = np.array([trial.response for trial in trials])
-        chances = np.empty((len(trials), *self.log_weights.shape))
-        chances[right] = self._shape.probability(z[right], self.guesses, self._lapse)
-        chances[~right] = self._shape.miss_probability(z[~right], self.guesses, self._lapse)
+        right = [trial.response for trial in trials]
+        shape, rates = self._shape, (self.guesses, self._lapse)
+        if all(right):
+            chances = shape.probability(z, *rates)
+        else:
+            chances = shape.miss_probability(z, *rates)
+            if any(right):
+                chances[right] = shape.probability(z[right], *rates)
         return np.log(np.maximum(chances, _LEAST_PROBABILITY))
 
     def next_value(self) -> float:

@@ -86,8 +86,7 @@ def catch_rate(p: Procedure) -> float:
         return 0.0
     if p.catch_rate is not None:
         return p.catch_rate
-    # `bayes` also learns the false-alarm rate from the faint trials that it chooses itself.
-    return 0.1 if p.method == "bayes" else 0.2
+    return 0.2 if p.method == "green" else 0.0
 
 
 def step_kind(p: Procedure) -> str:
