@@ -18,6 +18,8 @@ from threshlab_protocol.messages.procedure import Procedure
 
 EARLY_TRIALS = 5
 _FEWEST_TO_JUDGE = 10
+# The others leave their first trials behind, so a lapse there is told only if the result shows it.
+_LIKELIHOOD_METHODS = ("bayes", "green", "quest", "best-pest")
 
 
 def flagged(estimate: Estimate, flags: Mapping[str, str]) -> Estimate:
@@ -108,6 +110,8 @@ class Diagnosis:
         if len(self.trials) < _FEWEST_TO_JUDGE:
             return None
         procedure, mean = self.procedure, self.belief.mean()
+        if procedure.method not in _LIKELIHOOD_METHODS and not self._far_above(mean):
+            return None
         # `bayes` recovers from a lapse, so only a glaring one is worth a word.
         recovers = procedure.method == "bayes"
         margin = (8 if recovers else 4.5) / given(procedure.slope)
@@ -161,6 +165,10 @@ class Diagnosis:
             f"{count} of the {len(wrong)} wrong answers named interval {favourite}; remind the"
             " listener that every interval is equally likely."
         )
+
+    def _far_above(self, mean: float) -> bool:
+        excess = self.procedure.to_axis(self.threshold or mean) - self.procedure.to_axis(mean)
+        return excess > 2 / given(self.procedure.slope)
 
     def _right(self) -> int:
         return [trial.response for trial in self.trials].count(True)

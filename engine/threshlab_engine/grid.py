@@ -24,13 +24,10 @@ Singles = NDArray[np.float32]
 
 MAX_CACHE_BYTES = 200_000_000
 # The last columns of `Grid.sums`.
-FLOOR, FREQUENT_FALSE_ALARMS, WARY_TOTAL, TOTAL = range(-4, 0)
+FLOOR, FREQUENT_FALSE_ALARMS, INTERVAL_TOTAL, TOTAL = range(-4, 0)
 
-# In units of 1/slope: how far thresholds go on beyond the range, and the spacing below which
-# more candidates for the next value gain nothing.
-_MARGIN = 4.0
-_CANDIDATE_SPACING = 0.65
-_MAX_CANDIDATES = 200
+_MARGIN = 4.0  # How far thresholds go on beyond the range, in units of 1/slope.
+_MAX_CANDIDATES = 128
 
 
 class Grid:
@@ -48,8 +45,7 @@ class Grid:
         self.positions = np.arange(self.cells, dtype=np.float64)
         self.moments = np.stack([np.ones(self.cells), self.positions])
         self.edges = np.arange(self.cells + 1) - 0.5
-        fine_enough = min(_CANDIDATE_SPACING / self._cell, size / 40)
-        self.stride = max(int(fine_enough), math.ceil(size / _MAX_CANDIDATES))
+        self.stride = math.ceil(size / _MAX_CANDIDATES)  # Cells from one candidate to the next.
 
         self._shape = SHAPES[given(procedure.function)]
         guesses, guess_prior = priors.guesses(procedure)
@@ -63,7 +59,7 @@ class Grid:
         self.log_prior = self.log_prior_with(self.threshold_prior)
 
         # Row k is a threshold k − (cells − 1) cells above the value presented.
-        self._tables = self._log_likelihoods(self.cells - 1 - np.arange(2 * self.cells - 1))
+        self._tables = self._log_likelihoods(self.cells - 1 - np.arange(2.0 * self.cells - 1))
         self._rows: tuple[dict[float | None, Singles], ...] = ({}, {})
         self.sums = self._sums()
 
@@ -72,7 +68,7 @@ class Grid:
         """The most memory it will take: its tables, its remembered slices and its forecast."""
         curves = self.sums.shape[1]
         forecast = 4 * (self.cells // self.stride + 1) * curves * (self.size // self.stride + 2)
-        return 7 * self.log_prior.nbytes + 500 * self.cells + forecast
+        return int(7 * self.log_prior.nbytes + 500 * self.cells + forecast)
 
     def position(self, value: float) -> float:
         return (self._procedure.to_axis(value) - self._origin) / self.spacing
@@ -84,7 +80,7 @@ class Grid:
         prior = np.multiply.outer(threshold_prior, self._others)
         if self.yes_no:
             prior[-1, :, -1] += priors.GUESSERS / prior[-1, :, -1].size
-        return np.log(prior.reshape(self.cells, -1)).astype(np.float32)
+        return np.asarray(np.log(prior.reshape(self.cells, -1)), dtype=np.float32)
 
     def add(self, total: Singles, trials: list[Trial]) -> None:
         """Add the trials' log-likelihoods to `total`, one by one, so the sum has one order."""
@@ -116,18 +112,19 @@ class Grid:
         first = self.cells - 1 - node
         return self._tables[response][first : first + self.cells]
 
-    def _z(self, above_threshold: NDArray[np.floating | np.integer]) -> Floats:
-        return above_threshold[:, None, None, None] * self._rates + self._z_target
+    def _z(self, above_threshold: Floats) -> Floats:
+        z: Floats = above_threshold[:, None, None, None] * self._rates + self._z_target
+        return z
 
-    def _log_likelihoods(self, above_threshold: NDArray[np.floating | np.integer]) -> Singles:
-        """[response, row, hypothesis]. Guesses and lapses keep every probability from 0 and 1."""
+    def _log_likelihoods(self, above_threshold: Floats) -> list[Singles]:
+        """Of a miss and of a hit, as [row, hypothesis]. Guesses and lapses keep them finite."""
         right = self._shape.probability(self._z(above_threshold), self._guess, self._lapse)
-        both = np.stack([1 - right, right]).reshape(2, len(above_threshold), -1)
-        return np.log(both.astype(np.float32))
+        right = right.reshape(len(above_threshold), -1)
+        return [np.log(chance.astype(np.float32)) for chance in (1 - right, right)]
 
     def _sums(self) -> Singles:
         """Takes one threshold's weights to these columns: the amplitude of each curve; their
-        floor; the weight of frequent false alarms; the total under the wary prior; the total.
+        floor; the weight of frequent false alarms; the total under the intervals' prior; the total.
 
         The lapse rate only scales a curve, so it is summed out before the forecast.
         """
@@ -135,7 +132,7 @@ class Grid:
         amplitude = np.broadcast_to(1 - self._guess - self._lapse, shape).ravel()
         curves = np.repeat(np.eye(shape[0] * shape[1]), shape[2], axis=0) * amplitude[:, None]
         frequent = self._guess == self._guess.max()
-        others = (self._guess, frequent, priors.WARINESS[:, None, :], 1)
+        others = (self._guess, frequent, priors.for_intervals(self._procedure)[:, None, :], 1)
         columns = [np.broadcast_to(each, shape).ravel() for each in others]
         return np.column_stack([curves, *columns]).astype(np.float32)
 
@@ -151,7 +148,7 @@ class Grid:
         """F of each curve at each candidate, as [(bin of thresholds, curve), candidate]."""
         bins, count = math.ceil(self.cells / self.stride), len(self.candidates)
         top = self.margin + self.size - 1 - (self.stride - 1) / 2
-        rising = self._shape.cdf(self._z(top - self.stride * np.arange(bins + count - 1)))
+        rising = self._shape.cdf(self._z(top - self.stride * np.arange(bins + count - 1.0)))
         # Subnormal numbers would slow the product many times over.
         curves = np.where(rising < 1e-7, 0, rising).reshape(len(rising), -1)
         with_floor = np.column_stack([curves, np.ones(len(curves))]).astype(np.float32)

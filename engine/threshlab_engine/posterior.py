@@ -8,8 +8,8 @@ import numpy as np
 from threshlab_engine.grid import (
     FLOOR,
     FREQUENT_FALSE_ALARMS,
+    INTERVAL_TOTAL,
     TOTAL,
-    WARY_TOTAL,
     Grid,
     Singles,
     grid_for,
@@ -50,9 +50,9 @@ class Belief:
         return self._grid.value(self._threshold)
 
     def interval(self) -> tuple[float, float]:
-        """The central 95% under the wary prior, widened to hold the mean if it does not."""
+        """The central 95% under the intervals' prior, widened to hold the mean if it does not."""
         cumulative = np.zeros(self._grid.cells + 1)
-        np.add.accumulate(self._sums[:, WARY_TOTAL], dtype=np.float64, out=cumulative[1:])
+        np.add.accumulate(self._sums[:, INTERVAL_TOTAL], dtype=np.float64, out=cumulative[1:])
         total = cumulative.item(-1)
         low, high = np.interp(
             (_TAIL * total, total - _TAIL * total), cumulative, self._grid.edges

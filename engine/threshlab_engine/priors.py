@@ -14,13 +14,15 @@ LAPSE_WEIGHTS = np.array([0.4, 0.45, 0.15])
 _FALSE_ALARMS = np.array([0.01, 0.08, 0.2, 0.45])
 _FALSE_ALARM_WEIGHTS = np.array([0.35, 0.35, 0.25, 0.05])
 
-# A short block says little about the slope, so an interval that trusted the assumed one would
-# fail wherever that is wrong. Intervals use a wary prior instead, with its weight on slopes far
-# from the assumed one. It is calibrated by simulation to cover at least 90% where the slope is
-# wrong by 3x, and no more than 98% where it is right. WARINESS converts one prior to the other.
+# Intervals use a prior of their own, calibrated by simulation to cover 93% to 98% where the
+# assumed slope is about right. A short block says little about the slope, so where the range has
+# room for a far shallower function, the weight lies on slopes far from the assumed one: that keeps
+# 90% covered where it is wrong by 3x. In a narrow range such a function could not be measured.
 _WARY_SLOPE_WEIGHTS = np.array([0.07, 0.115, 0.05, 0.04, 0.05, 0.135, 0.54])
-_WARY_LAPSE_WEIGHTS = np.array([0.55, 0.37, 0.08])
-WARINESS = np.outer(_WARY_SLOPE_WEIGHTS / SLOPE_WEIGHTS, _WARY_LAPSE_WEIGHTS / LAPSE_WEIGHTS)
+_NARROW_SLOPE_WEIGHTS = np.array([0.0005, 0.0095, 0.17, 0.33, 0.3, 0.13, 0.06])
+_INTERVAL_LAPSE_WEIGHTS = np.array([0.55, 0.37, 0.08])
+# Slope x range at which a function 3x shallower rises from 10% to 90% in half of the range.
+_ROOMY = 26.4
 
 # The share of thresholds beyond each end of the range.
 _OUTSIDE = 0.006
@@ -52,4 +54,11 @@ def guesses(procedure: Procedure) -> tuple[Floats, Floats]:
 def lapses(procedure: Procedure) -> Floats:
     """An assumed rate above the prior's mean stretches the prior to it."""
     stretch = max(1, given(procedure.lapse) / float(_LAPSES @ LAPSE_WEIGHTS))
-    return np.minimum(stretch * _LAPSES, 0.4)
+    return (stretch * _LAPSES).clip(max=0.4)
+
+
+def for_intervals(procedure: Procedure) -> Floats:
+    """[slope, lapse]: what turns the weights above into those that intervals use."""
+    roomy = given(procedure.slope) * procedure.span >= _ROOMY
+    slopes = _WARY_SLOPE_WEIGHTS if roomy else _NARROW_SLOPE_WEIGHTS
+    return np.outer(slopes / SLOPE_WEIGHTS, _INTERVAL_LAPSE_WEIGHTS / LAPSE_WEIGHTS)

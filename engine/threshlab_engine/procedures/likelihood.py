@@ -33,7 +33,7 @@ class _Likelihood(Method):
         offset = self._shape.threshold_z(target, self.guesses, self._lapse) / self._rate
         self._midpoints = self.midpoints(offset)
         self.thresholds = self._midpoints + offset
-        self.log_weights = np.zeros(self.thresholds.shape)
+        self.log_weights: Floats = np.zeros(self.thresholds.shape)
 
     def midpoints(self, offset: Floats) -> Floats:
         procedure = self.procedure
@@ -61,7 +61,7 @@ class _Likelihood(Method):
             chances = shape.miss_probability(z, *rates)
             if any(right):
                 chances[right] = shape.probability(z[right], *rates)
-        return np.log(np.maximum(chances, _LEAST_PROBABILITY))
+        return np.log(np.maximum(chances, _LEAST_PROBABILITY, out=chances), out=chances)
 
     def next_value(self) -> float:
         return self.threshold()

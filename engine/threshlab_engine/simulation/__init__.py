@@ -2,5 +2,15 @@
 
 from threshlab_engine.simulation.blocks import Outcome, simulate, trials_to_reach
 from threshlab_engine.simulation.listeners import POPULATIONS, Listener, Population
+from threshlab_engine.simulation.planner import Forecast, forecast
 
-__all__ = ["POPULATIONS", "Listener", "Outcome", "Population", "simulate", "trials_to_reach"]
+__all__ = [
+    "POPULATIONS",
+    "Forecast",
+    "Listener",
+    "Outcome",
+    "Population",
+    "forecast",
+    "simulate",
+    "trials_to_reach",
+]

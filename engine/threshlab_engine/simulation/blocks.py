@@ -15,8 +15,6 @@ from threshlab_engine.simulation.listeners import Listener, Population
 from threshlab_protocol.messages.procedure import Procedure
 
 _CHUNK = 100
-# Less work than this is over before other processes could start.
-_TRIALS_WORTH_SHARING = 40_000
 
 
 class Block(NamedTuple):
@@ -24,6 +22,7 @@ class Block(NamedTuple):
 
     error: float
     covered: bool
+    width: float
     trials: int
     flags: tuple[str, ...]
     least_variance: float
@@ -58,6 +57,10 @@ class Outcome:
         return _mean([block.covered for block in self.blocks if not math.isnan(block.error)])
 
     @property
+    def median_width(self) -> float:
+        return float(np.median([block.width for block in self.blocks]))
+
+    @property
     def mean_trials(self) -> float:
         return _mean([block.trials for block in self.blocks])
 
@@ -76,7 +79,7 @@ class Outcome:
         return _mean([bool(each & set(flags) if flags else each) for each in raised])
 
     def rmse_by_trial(self) -> Floats:
-        return np.sqrt(np.mean(self._running_errors() ** 2, axis=0))
+        return np.asarray(np.sqrt(np.mean(self._running_errors() ** 2, axis=0)))
 
     def error_95_by_trial(self) -> Floats:
         """The error that 95% of blocks stay within, after each trial."""
@@ -87,9 +90,12 @@ class Outcome:
 
 
 def trials_to_reach(error: float, by_trial: Floats) -> int | None:
-    """The first number of trials at which the error is that small, if there is one."""
-    reached = np.flatnonzero(by_trial <= error)
-    return int(reached[0]) + 1 if reached.size else None
+    """The number of trials at which the error gets that small, if it does.
+
+    Where noise takes the curve back and forth, this is the middle of the crossings, not the first.
+    """
+    too_few = int(np.count_nonzero(by_trial > error))
+    return too_few + 1 if too_few < len(by_trial) else None
 
 
 def simulate(
@@ -106,7 +112,7 @@ def simulate(
 
     `jobs` is joblib's, so −1 is every core. The result does not depend on it.
     """
-    procedure = procedure.resolved()
+    procedure, population = procedure.resolved(), population.as_met_by(procedure)
     chunks = [range(at, min(at + _CHUNK, listeners)) for at in range(0, listeners, _CHUNK)]
     tasks = [(procedure, population, seed, chunk, running) for chunk in chunks]
     results: Iterable[list[Block]]
@@ -149,6 +155,7 @@ def _run_block(procedure: Procedure, population: Population, seed: str, running:
     return Block(
         error=found - truth,
         covered=low <= truth <= high,
+        width=high - low,
         trials=count,
         flags=estimate.flags,
         least_variance=1 / (count * listener.information()),

@@ -1,7 +1,7 @@
 """Simulated listeners, and the populations that they are drawn from."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,28 @@ class Population:
     guessing: bool = False  # Answers owe nothing to the sound; in yes/no, half are "yes".
     bias: float = 0.0  # The share of guesses that go to the first interval regardless.
 
+    def __post_init__(self) -> None:
+        limits = {
+            "midpoints": (self.midpoints or (), -1e12, 1e12),
+            "slope": (() if self.slope is None else (self.slope,), 1e-12, 1e12),
+            "slope_octaves": (self.slope_octaves, -10, 10),
+            "lapses": (self.lapses, 0, 0.4),
+            "false_alarms": (self.false_alarms, 0, 0.55),
+            "bias": ((self.bias,), 0, 1),
+        }
+        for key, (numbers, least, most) in limits.items():
+            if not all(least <= number <= most for number in numbers):
+                raise InvalidError(f"the listeners' {key} must be from {least:g} to {most:g}")
+
+    def as_met_by(self, procedure: Procedure) -> "Population":
+        """A copy with the midpoints and the slope filled in from this procedure."""
+        if self.midpoints and procedure.scale == "log" and min(self.midpoints) <= 0:
+            raise InvalidError("the listeners' midpoints must be above 0 on a log scale")
+        low = procedure.to_axis(procedure.low)
+        first, last = (procedure.from_axis(low + procedure.span * way) for way in (1 / 6, 3 / 4))
+        slope = self.slope or procedure.resolved().slope
+        return replace(self, midpoints=self.midpoints or (first, last), slope=slope)
+
 
 POPULATIONS = {
     "typical": Population(),
@@ -46,11 +68,10 @@ class Listener:
     def __init__(self, population: Population, procedure: Procedure, rng: random.Random) -> None:
         self._population, self._procedure, self._rng = population, procedure, rng
         self._shape = SHAPES[population.function]
-        if population.midpoints is None:
-            middle = procedure.to_axis(procedure.low) + procedure.span * rng.uniform(1 / 6, 3 / 4)
-        else:
-            middle = rng.uniform(*map(procedure.to_axis, population.midpoints))
-        slope = population.slope or given(procedure.slope)
+        if population.midpoints is None or population.slope is None:
+            population = population.as_met_by(procedure)
+        middle = rng.uniform(*map(procedure.to_axis, given(population.midpoints)))
+        slope = given(population.slope)
         self._rate = matching_rate(self._shape, slope * 2 ** rng.uniform(*population.slope_octaves))
         self._location = middle - float(self._shape.quantile(0.5)) / self._rate
         self.lapse = rng.uniform(*population.lapses)

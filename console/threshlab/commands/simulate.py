@@ -1,0 +1,204 @@
+"""`threshlab simulate`."""
+
+import dataclasses
+import json
+import math
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from threshlab import options
+from threshlab.simulation_report import Report, Row
+from threshlab_console.plots import sheet
+from threshlab_engine.advice import advise
+from threshlab_engine.resolving import given
+from threshlab_engine.simulation import POPULATIONS, Population, forecast
+from threshlab_protocol import settings
+from threshlab_protocol.errors import InvalidError, UnreachableError
+from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure, keys_of
+
+_USUAL_RIVALS = ("bayes", "green", "staircase")
+_USUAL_RANGE = {"low": 0, "high": 60}
+_ANSWER_S = 0.7
+_MAX_KEPT_ERRORS = 50_000_000
+
+
+@click.command()
+@click.argument("experiment", required=False)
+@click.option("--set", "pairs", metavar="KEY=VALUE", multiple=True, help="A setting for all rows.")
+@click.option(
+    "--compare",
+    "--method",
+    "variants",
+    metavar="'METHOD KEY=VALUE...'",
+    multiple=True,
+    help="A row: a method, settings, or both.  [default: bayes, green and staircase]",
+)
+@click.option(
+    "--population",
+    type=click.Choice(list(POPULATIONS)),
+    default="typical",
+    show_default=True,
+    help="The kind of listener.",
+)
+@click.option(
+    "--listener",
+    "traits",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Change the population, as in midpoints=[20,30], slope=0.3 or lapses=[0,0.1].",
+)
+@click.option("--listeners", type=click.IntRange(1, 1_000_000), default=1_000, show_default=True)
+@click.option(
+    "--within",
+    type=float,
+    help="Find the trials that bring 95% of thresholds this close; a factor on a log scale."
+    "  [default: 1/slope, so 2 dB]",
+)
+@click.option(
+    "--longest",
+    type=click.IntRange(1, MAX_TRIALS),
+    default=150,
+    show_default=True,
+    help="Follow the error up to this many trials.",
+)
+@click.option("--trial-seconds", type=float, help="[default: from the experiment's sounds]")
+@click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="PNG, SVG or PDF.")
+@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--jobs", type=click.IntRange(1, 512), help="Processes.  [default: one a core]")
+@click.option("--scheduler", metavar="ADDR", help="Run on this Dask scheduler's cluster.")
+@options.as_json
+def command(
+    experiment: str | None,
+    pairs: tuple[str, ...],
+    variants: tuple[str, ...],
+    population: str,
+    traits: tuple[str, ...],
+    listeners: int,
+    within: float | None,
+    longest: int,
+    trial_seconds: float | None,
+    plot: Path | None,
+    seed: int,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Compare methods and settings on simulated listeners, and find how many trials are needed.
+
+    EXPERIMENT gives the task, range and timing. Without one they are 3AFC over 0..60 dB.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    sheet.check(plot, 1)
+    if plot and not plot.parent.is_dir():
+        raise InvalidError(f"there is no folder {plot.parent} for the plot")
+    if listeners * longest > _MAX_KEPT_ERRORS:
+        raise InvalidError(f"--listeners x --longest is above the limit of {_MAX_KEPT_ERRORS:,}")
+    if trial_seconds is not None and not 0 < trial_seconds < math.inf:
+        raise InvalidError(f"--trial-seconds must be a number above 0, not {trial_seconds}")
+    rivals = _rivals(settings.assignments(pairs), variants)
+    designs = {label: _design(experiment, keys) for label, keys in rivals.items()}
+    first, unit, _ = next(iter(designs.values()))
+    if any(procedure.scale != first.scale for procedure, _, _ in designs.values()):
+        raise InvalidError("errors on a linear and a log scale do not compare; simulate each alone")
+    tolerance = _tolerance(within, first)
+    changed = dataclasses.asdict(POPULATIONS[population]) | settings.assignments(traits)
+    # Every row meets the same listeners, whatever range or slope it assumes.
+    people = settings.parse(Population, changed).as_met_by(first)
+
+    rows = []
+    stderr = Console(stderr=True)
+    bar = Progress(console=stderr, transient=True, disable=not stderr.is_terminal)
+    with _cluster(scheduler), bar:
+        task = bar.add_task("Simulating", total=2 * listeners * len(designs))
+        for label, (procedure, _, seconds) in designs.items():
+            found = forecast(
+                procedure,
+                people,
+                listeners=listeners,
+                longest=longest,
+                seed=seed,
+                jobs=jobs or -1,
+                on_progress=lambda blocks: bar.advance(task, blocks),
+            )
+            rows.append(Row(label, found, trial_seconds or seconds, advise(procedure)))
+    report = Report(rows, population, people, unit, tolerance)
+    if as_json:
+        click.echo(json.dumps(report.as_json(), allow_nan=False))
+    else:
+        click.echo(report.as_text(shutil.get_terminal_size().columns))
+    if plot:
+        report.save_plot(plot)
+
+
+def _rivals(shared: dict[str, object], variants: Sequence[str]) -> dict[str, dict[str, object]]:
+    """Each row's settings. A shared key that is one method's own goes only to that method."""
+    if not variants:
+        variants = [str(shared["method"])] if "method" in shared else _USUAL_RIVALS
+    rivals, unused = {}, set(shared)
+    for variant in variants:
+        words = re.findall(r"(?:\[[^\]]*\]|\S)+", variant)
+        own = settings.assignments(word if "=" in word else f"method={word}" for word in words)
+        method = str((shared | own).get("method", "bayes"))
+        foreign = set(Procedure.__struct_fields__) - set(keys_of(method))
+        rivals[variant] = {key: shared[key] for key in shared if key not in foreign} | own
+        unused &= foreign
+    if unused:
+        raise InvalidError(f"none of the methods compared has the setting {min(unused)}")
+    return rivals
+
+
+def _design(experiment: str | None, keys: Mapping[str, object]) -> tuple[Procedure, str, float]:
+    """The procedure, its unit, and the seconds that a trial takes."""
+    if experiment is None:
+        has_range = "low" in keys or "high" in keys
+        procedure = settings.parse(Procedure, keys if has_range else {**_USUAL_RANGE, **keys})
+        # Half a second for each interval, and for the gap or the pause after it.
+        return procedure.resolved(), "" if has_range else "dB", procedure.intervals + _ANSWER_S
+    from numpy.random import default_rng
+
+    from threshlab_console import experiments
+
+    setup = experiments.configure(experiment, keys)
+    procedure, rate_hz = setup.procedure, 48_000
+    middle = procedure.from_axis(procedure.to_axis(procedure.low) + procedure.span / 2)
+    sound = experiments.render(
+        setup, value=middle, target=setup.targets[0], rate_hz=rate_hz, rng=default_rng(0)
+    )
+    seconds = len(sound.pressure_pa) / rate_hz + setup.pause_ms / 1000 + _ANSWER_S
+    return procedure, setup.unit, seconds
+
+
+def _tolerance(within: float | None, procedure: Procedure) -> float:
+    """On the track's axis."""
+    if within is None:
+        return 1 / given(procedure.slope)
+    least, kind = (1, "a factor") if procedure.scale == "log" else (0, "a number")
+    if not least < within < math.inf:
+        raise InvalidError(f"--within must be {kind} above {least}, not {within:g}")
+    return procedure.to_axis(within)
+
+
+@contextmanager
+def _cluster(scheduler: str | None) -> Iterator[None]:
+    if scheduler is None:
+        yield
+        return
+    from joblib import parallel_config
+
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InvalidError("--scheduler needs Dask: pip install distributed") from None
+    try:
+        client = Client(scheduler, timeout=5)
+    except (OSError, ValueError) as error:
+        raise UnreachableError(f"no Dask scheduler answers at {scheduler}: {error}") from None
+    with client, parallel_config(backend="dask"):
+        yield
