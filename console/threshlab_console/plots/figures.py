@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 # Okabe and Ito's blue and vermilion, which stay apart with any colour vision.
 BLUE, RED, GREY = "#0072B2", "#D55E00", "#555555"
 
+CONTOUR_95 = 3.0  # Half the 95% point of χ² with two degrees of freedom.
+
 _PANEL_INCHES = 4.8, 3.7
 _LARGEST_MARKER_PT2 = 170
 
@@ -124,23 +126,23 @@ def draw_track(
 
 
 def draw_surface(ax: "Axes", fit: Fit, *, x_label: str = "threshold") -> None:
-    """Contours of the log-likelihood below its peak. The bold one bounds the 95% intervals."""
+    """Contours of the log-likelihood below its peak. The bold one is the usual 95% region."""
     surface = picture_of(fit).surface
     if surface is None or fit.threshold is None:
         ax.set_axis_off()
         ax.text(0.5, 0.5, NO_SURFACE, ha="center", color=GREY, transform=ax.transAxes, wrap=True)
         return
     grid = surface.thresholds, surface.slopes, surface.excess
-    ax.contourf(*grid, levels=np.linspace(0, 4 * surface.edge, 17), cmap="Blues_r", alpha=0.7)
-    thin = ax.contour(*grid, levels=[0.5, 1, 4, 8], colors=GREY, linewidths=0.6)
-    bold = ax.contour(*grid, levels=[surface.edge], colors=RED, linewidths=1.8)
+    ax.contourf(*grid, levels=np.linspace(0, 8, 17), cmap="Blues_r", vmin=-7, vmax=8)
+    thin = ax.contour(*grid, levels=[0.5, 1, 2, 5, 8], colors="k", linewidths=0.6)
+    bold = ax.contour(*grid, levels=[CONTOUR_95], colors=RED, linewidths=1.8)
     ax.set_yscale("log")
     _number_ticks(ax.yaxis)
     if is_logarithmic(fit):
         ax.set_xscale("log")
         _number_ticks(ax.xaxis)
     ax.clabel(thin, fmt="−%g", fontsize="small")
-    ax.clabel(bold, fmt={surface.edge: "95%"}, fontsize="small")
+    ax.clabel(bold, fmt={CONTOUR_95: "95%"}, fontsize="small")
     slope, marker = (surface.slopes[-1], "^") if fit.slope is None else (fit.slope, "X")
     ax.plot(fit.threshold, slope, marker, color=RED, mec="w", ms=10, clip_on=False, zorder=5)
     ax.set_xlabel(plain(x_label))

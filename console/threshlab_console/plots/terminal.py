@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from threshlab_console.plots.figures import (
+    CONTOUR_95,
     NO_SURFACE,
     is_logarithmic,
     lowest_share,
@@ -112,7 +113,7 @@ def surface_text(fit: Fit, *, width: int) -> str:
     grid = _Grid(x, _Axis(surface.slopes, _ROWS, log=True))
     rows = np.array([np.interp(x.values(), surface.thresholds, row) for row in surface.excess])
     excess = np.array([np.interp(grid.y.values(), surface.slopes, column) for column in rows.T]).T
-    grid.cells[:] = np.array(list("▓▒░ "))[np.digitize(excess, [0.5, surface.edge, 4])]
+    grid.cells[:] = np.array(list("▓▒░ "))[np.digitize(excess, [1, CONTOUR_95, 5])]
     grid.put(fit.threshold, fit.slope or surface.slopes[-1], "X")
     return grid.text("threshold", "slope", "X best fit  ▓▒ within the 95% contour")
 

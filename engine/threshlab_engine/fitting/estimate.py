@@ -8,7 +8,7 @@ from threshlab_engine.fitting import flags, goodness
 from threshlab_engine.fitting.data import Trials
 from threshlab_engine.fitting.likelihood import GUESS, LAPSE, SLOPE, THRESHOLD, Axis, build
 from threshlab_engine.fitting.picture import data_picture, fit_picture
-from threshlab_engine.fitting.profile import Interval, Profile, find_profile
+from threshlab_engine.fitting.posterior import Interval, Posterior, find_posterior
 from threshlab_engine.fitting.search import find_optimum, find_steps, grid_starts
 from threshlab_protocol.messages.fit import Fit, FitModel
 
@@ -29,37 +29,38 @@ def estimate(
     likelihood = exact.merged(_MOST_LEVELS)
     steps = find_steps(likelihood)
     optimum = find_optimum(likelihood, steps, grid_starts(likelihood))
-    profile = None
+    posterior = None
     fault = flags.no_curve(exact, axis, optimum)
     if fault is None:
-        profile = find_profile(likelihood, optimum, steps)
-        # The profiles comb the likelihood more finely than the grid, so they check the search.
-        if profile.nll.min() < optimum.nll - 1e-5:
-            optimum = find_optimum(likelihood, steps, profile.curves[profile.nll < optimum.nll])
-            profile = find_profile(likelihood, optimum, steps)
+        posterior = find_posterior(likelihood, optimum)
+        # This grid is finer than the search's, so it checks the search.
+        if posterior.nll.min() < optimum.nll - 1e-5:
+            start = posterior.curves(np.array([posterior.nll.argmin()]))
+            optimum = find_optimum(likelihood, steps, start)
+            posterior = find_posterior(likelihood, optimum)
     if likelihood is not exact:
         optimum = find_optimum(exact, find_steps(exact), optimum.curve[None])
-    if profile is not None:
-        fault = flags.no_threshold(exact, axis, optimum, profile)
+    if posterior is not None:
+        fault = flags.no_threshold(exact, axis, optimum, posterior)
 
     found, p, picture = [fault] if fault else [], None, None
-    if profile is not None and fault is None:
+    if posterior is not None and fault is None:
         p = goodness.p_value(likelihood, optimum) if p_value else None
         adaptive = data.look_adaptive() if adaptive is None else adaptive
-        found += flags.cautions(likelihood, optimum, profile, p_value=p, adaptive=adaptive)
-        picture = fit_picture(likelihood, axis, optimum, profile) if detail else None
+        found += flags.cautions(likelihood, optimum, posterior, p_value=p, adaptive=adaptive)
+        picture = fit_picture(likelihood, axis, optimum, posterior) if detail else None
     elif detail:
         picture = data_picture(exact, axis)
 
     curve = np.full(4, math.nan) if fault else optimum.curve
-    (low, high), (slope_low, slope_high) = _intervals(profile, fault)
+    (low, high), (slope_low, slope_high) = _intervals(posterior, fault)
     slope = math.nan if optimum.is_step else curve[SLOPE] / axis.span
     return Fit(
         threshold=_given(model.threshold, _value(axis, curve[THRESHOLD])),
         low=_value(axis, low),
         high=_value(axis, high),
         slope=_given(model.slope, slope),
-        slope_low=_given(None, slope_low / axis.span) or None,
+        slope_low=_given(None, slope_low / axis.span),
         slope_high=_given(None, slope_high / axis.span),
         guess=_given(model.fixed_guess, curve[GUESS]),
         lapse=_given(model.lapse, curve[LAPSE]),
@@ -78,12 +79,12 @@ def estimate(
     )
 
 
-def _intervals(profile: Profile | None, fault: flags.Flag | None) -> tuple[Interval, Interval]:
-    """With no threshold there may still be limits to it, but not to the slope."""
+def _intervals(posterior: Posterior | None, fault: flags.Flag | None) -> tuple[Interval, Interval]:
+    """Separation confines the threshold. After any other fault, the prior would set its limits."""
     unknown = math.nan, math.nan
-    if profile is None:
+    if posterior is None or (fault and fault.code != "separation"):
         return unknown, unknown
-    return profile.threshold, unknown if fault else profile.slope
+    return posterior.threshold, unknown if fault else posterior.slope
 
 
 def _value(axis: Axis, place: float) -> float | None:

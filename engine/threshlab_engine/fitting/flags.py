@@ -17,11 +17,14 @@ from threshlab_engine.fitting.likelihood import (
     binomial_nll,
 )
 from threshlab_engine.fitting.newton import inverse
-from threshlab_engine.fitting.profile import Profile
+from threshlab_engine.fitting.posterior import Posterior
 from threshlab_engine.fitting.search import Optimum
 
 # A curve must beat guessing by this much log-likelihood. Pure guesses do so less than once in 100.
 _ABOVE_CHANCE = 5.0
+# A rise must beat a flat line by this much, unless its threshold is well placed all the same.
+_RISE = 3.0
+_VAGUE = 0.6  # An interval's width, in spans of the levels.
 _POOR_FIT = 0.01
 _TRUSTED_SLOPE_RATIO = 2.5
 
@@ -73,10 +76,10 @@ def no_curve(likelihood: Likelihood, axis: Axis, optimum: Optimum) -> Flag | Non
 
 
 def no_threshold(
-    likelihood: Likelihood, axis: Axis, optimum: Optimum, profile: Profile
+    likelihood: Likelihood, axis: Axis, optimum: Optimum, posterior: Posterior
 ) -> Flag | None:
     """Why the curve has no threshold worth a number, if it has none."""
-    threshold, (low, high) = optimum.curve[THRESHOLD], profile.threshold
+    threshold, (low, high) = optimum.curve[THRESHOLD], posterior.threshold
     levels = likelihood.levels
     lowest, highest = axis.value(levels[[0, -1]])
     if not likelihood.free[THRESHOLD]:
@@ -87,25 +90,26 @@ def no_threshold(
             f"The rate of yes with no signal reaches {likelihood.p_target:.0%}, so the curve has no"
             " threshold at that target: choose a higher p_target.",
         )
-    if math.isinf(low) and math.isinf(high):
+    vague = high - low > _VAGUE
+    if vague and likelihood.free[SLOPE] and _flat_nll(likelihood) - optimum.nll < _RISE:
         return Flag(
             "flat",
             f"The answers do not clearly improve from {lowest:.6g} to {highest:.6g}: a wider range"
             " of levels, more trials or a fixed slope is needed.",
         )
-    if threshold > levels[-1] and math.isinf(high):
+    if threshold > levels[-1] and vague:
         return Flag(
             "not-reached",
             f"The curve stays below {likelihood.p_target:.0%} up to {highest:.6g}: easier levels"
             " are needed.",
         )
-    if threshold < levels[0] and math.isinf(low):
+    if threshold < levels[0] and vague:
         return Flag(
             "not-bracketed",
             f"The curve stays above {likelihood.p_target:.0%} down to {lowest:.6g}: harder levels"
             " are needed.",
         )
-    if optimum.is_step and (gap := _separation(likelihood.counts.audible(), low, high)):
+    if optimum.is_step and (gap := _separation(likelihood, optimum, low, high)):
         below, above = axis.value(np.array(gap))
         return Flag(
             "separation",
@@ -118,22 +122,20 @@ def no_threshold(
 def cautions(
     likelihood: Likelihood,
     optimum: Optimum,
-    profile: Profile,
+    posterior: Posterior,
     *,
     p_value: float | None,
     adaptive: bool,
 ) -> Iterator[Flag]:
     """What to keep in mind about a threshold that is given."""
     curve, levels, free = optimum.curve, likelihood.levels, likelihood.free
-    (low, high), (shallowest, steepest) = profile.threshold, profile.slope
+    (low, high), (shallowest, steepest) = posterior.threshold, posterior.slope
     if free[THRESHOLD] and not levels[0] <= curve[THRESHOLD] <= levels[-1]:
         yield Flag(
             "not-bracketed", "The threshold lies outside the levels tested, so it is extrapolated."
         )
-    if free[THRESHOLD] and high - low > 1:
-        yield Flag(
-            "imprecise", "The threshold's interval is wider than the range of the levels tested."
-        )
+    if high - low > _VAGUE:
+        yield Flag("imprecise", "The threshold's interval spans most of the levels tested.")
     if optimum.is_step:
         yield Flag(
             "slope-unknown",
@@ -162,6 +164,17 @@ def cautions(
         )
 
 
+def _flat_nll(likelihood: Likelihood) -> float:
+    """That of one proportion at every level, and the likeliest guess rate in silence."""
+    counts, audible = likelihood.counts, likelihood.counts.audible()
+    yes, no = audible.successes.sum(), audible.failures.sum()
+    alarms, rejections = counts.successes.sum() - yes, counts.failures.sum() - no
+    guess = np.clip(
+        alarms / max(alarms + rejections, 1), likelihood.lower[GUESS], likelihood.upper[GUESS]
+    )
+    return float(binomial_nll(yes, no, yes / (yes + no)) + binomial_nll(alarms, rejections, guess))
+
+
 def _trend(counts: Counts) -> float:
     """Cochran and Armitage's z, over the trials' ranks."""
     n, rank = counts.trials.sum(), counts.trials.cumsum() - counts.trials / 2
@@ -171,17 +184,21 @@ def _trend(counts: Counts) -> float:
     )
 
 
-def _separation(counts: Counts, low: float, high: float) -> tuple[float, float] | None:
-    """The gap that parts all errors from all successes, or else that fills most of the interval."""
-    last_error, first_success = (
-        counts.at[counts.failures > 0][-1],
-        counts.at[counts.successes > 0][0],
-    )
+def _separation(
+    likelihood: Likelihood, optimum: Optimum, low: float, high: float
+) -> tuple[float, float] | None:
+    """The gap that parts all errors from all successes, or that holds the whole rise unseen."""
+    counts = likelihood.counts.audible()
+    last_error = counts.at[counts.failures > 0][-1]
+    first_success = counts.at[counts.successes > 0][0]
     if last_error < first_success:
         return last_error, first_success
+    threshold, slope, guess, _ = optimum.curve
+    rise = likelihood.shape.cdf(likelihood.z(threshold, slope, guess, counts.at))
     inside = np.diff(counts.at.clip(low, high))
-    gap = inside.argmax()
-    return (counts.at[gap], counts.at[gap + 1]) if inside[gap] > 0.75 * (high - low) else None
+    if (np.abs(rise - 0.5) < 0.35).any() or inside.max(initial=0) < 0.75 * (high - low):
+        return None
+    return counts.at[inside.argmax()], counts.at[inside.argmax() + 1]
 
 
 def _strains_bound(likelihood: Likelihood, optimum: Optimum, parameter: int) -> bool:

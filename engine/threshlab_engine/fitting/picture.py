@@ -5,14 +5,16 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from threshlab_engine.fitting.likelihood import GUESS, SLOPE, THRESHOLD, Axis, Likelihood
-from threshlab_engine.fitting.profile import Profile
+from threshlab_engine.fitting.likelihood import GUESS, LAPSE, THRESHOLD, Axis, Likelihood
+from threshlab_engine.fitting.posterior import Posterior
 from threshlab_engine.fitting.search import Optimum
 from threshlab_engine.psychometric import Floats
 from threshlab_protocol.messages.fit import Picture, Surface
 
 _CURVE_POINTS = 161
+_BAND_CURVES = 2000
 _SURFACE_POINTS = 41
+_MOST_LEVELS = 100
 _MOST_MARKERS = 30
 _FEWEST_TRIALS_A_MARKER = 3
 
@@ -30,59 +32,53 @@ def data_picture(likelihood: Likelihood, axis: Axis) -> Picture:
     )
 
 
-def fit_picture(likelihood: Likelihood, axis: Axis, optimum: Optimum, profile: Profile) -> Picture:
-    rough = likelihood.merged(100)
-    thresholds, slopes = _surface_axes(rough, optimum, profile)
-    axes = np.ix_(thresholds, slopes, *profile.rates)
-    excess = rough.table(*axes) - rough.nll(optimum.curve[None])
-    plausible = np.concatenate(
-        [
-            np.stack(np.broadcast_arrays(*axes), axis=-1)[excess <= profile.edge],
-            profile.curves[profile.nll <= profile.nll[0] + profile.edge],
-        ]
-    )
+def fit_picture(
+    likelihood: Likelihood, axis: Axis, optimum: Optimum, posterior: Posterior
+) -> Picture:
     threshold = optimum.curve[THRESHOLD]
     first, last = min(likelihood.levels[0], threshold), max(likelihood.levels[-1], threshold)
     margin = 0.04 * (last - first) or 0.5
     places = np.sort(
         np.append(np.linspace(first - margin, last + margin, _CURVE_POINTS), threshold)
     )
-    band = likelihood.probability(plausible, places)
-    surface = Surface(
-        thresholds=_floats(axis.value(thresholds)),
-        slopes=_floats(slopes / axis.span),
-        excess=tuple(map(_floats, excess.min(axis=(2, 3)).clip(0).T)),
-        edge=profile.edge,
+    band = np.quantile(
+        likelihood.probability(posterior.sample(_BAND_CURVES), places), [0.025, 0.975], axis=0
     )
+    p = likelihood.probability(optimum.curve, places)
     return replace(
         data_picture(likelihood, axis),
         x=_floats(axis.value(places)),
-        p=_floats(likelihood.probability(optimum.curve, places)),
-        p_low=_floats(band.min(axis=0)),
-        p_high=_floats(band.max(axis=0)),
-        surface=surface if likelihood.free[:GUESS].all() else None,
+        p=_floats(p),
+        p_low=_floats(np.minimum(band[0], p)),
+        p_high=_floats(np.maximum(band[1], p)),
+        surface=_surface(likelihood, axis, optimum, posterior)
+        if likelihood.free[:GUESS].all()
+        else None,
     )
 
 
-def _surface_axes(
-    likelihood: Likelihood, optimum: Optimum, profile: Profile
-) -> tuple[Floats, Floats]:
-    """Thresholds and slopes that reach a little beyond their intervals."""
-    thresholds, slopes = optimum.curve[:1], optimum.curve[1:2]
-    if likelihood.free[THRESHOLD]:
-        low, high = np.clip(profile.threshold, thresholds - 0.6, thresholds + 0.6)
-        thresholds = _around(low, high)
-    if likelihood.free[SLOPE]:
-        low, high = profile.slope
-        low = low or slopes[0] / 30
-        if math.isinf(high):
-            high = 10 * low if optimum.is_step else max(10 * low, 2 * slopes[0])
-        slopes = np.exp(_around(math.log(low), math.log(high)))
-    return thresholds, slopes
+def _surface(likelihood: Likelihood, axis: Axis, optimum: Optimum, posterior: Posterior) -> Surface:
+    """A little beyond both intervals, with the likeliest guess and lapse rates at each point."""
+    threshold, _, guess, lapse = optimum.curve
+    thresholds = _around(*np.clip(posterior.threshold, threshold - 0.6, threshold + 0.6))
+    shallowest, steepest = posterior.slope
+    slopes = np.exp(
+        _around(math.log(shallowest), math.log(15 * shallowest if optimum.is_step else steepest))
+    )
+    guesses = np.union1d(posterior.axes[GUESS], [guess])
+    lapses = np.union1d(posterior.axes[LAPSE], [lapse])
+    rough = likelihood.merged(_MOST_LEVELS)
+    nll = rough.table(*np.ix_(thresholds, slopes, guesses, lapses)).min(axis=(2, 3))
+    excess = nll - min(nll.min(), rough.nll(optimum.curve[None])[0])
+    return Surface(
+        thresholds=_floats(axis.value(thresholds)),
+        slopes=_floats(slopes / axis.span),
+        excess=tuple(map(_floats, excess.T)),
+    )
 
 
 def _around(low: float, high: float) -> Floats:
-    margin = 0.35 * (high - low)
+    margin = 0.45 * (high - low)
     return np.linspace(low - margin, high + margin, _SURFACE_POINTS)
 
 

@@ -109,7 +109,6 @@ class Surface(Record, frozen=True, kw_only=True):
     thresholds: tuple[float, ...]
     slopes: tuple[float, ...]
     excess: tuple[tuple[float, ...], ...]
-    edge: float  # The contour whose extremes are the 95% intervals.
 
 
 class Picture(Record, frozen=True, kw_only=True):
