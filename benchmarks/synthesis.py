@@ -2,8 +2,8 @@
 
 The time to make one whole trial: three ramped intervals at a set level, the silences between them,
 and both ears. threshlab's time is that of `render`, with its checks. slab makes the same trial
-with its own calls and one silence made beforehand; a standard with nothing random in it is made
-once and used twice, which threshlab does not do. slab's plain white noise reaches the Nyquist
+with its own calls and one silence made beforehand; in both, a standard with nothing random in it is
+made once and used twice. slab's plain white noise reaches the Nyquist
 frequency, so it is also timed with the low-pass filter that gives threshlab's 20 kHz. The two take
 turns, and each time is a median.
 """
@@ -55,9 +55,10 @@ def slab_trial(interval, fresh, silence, **common):
     return slab.Binaural(slab.Sound.sequence(first, silence, target, silence, last))
 
 
-def in_turns(*jobs, repeats=61):
+def in_turns(*jobs, budget_s=3):
     times = [[] for _ in jobs]
-    for _ in range(repeats):
+    end = time.perf_counter() + budget_s
+    while time.perf_counter() < end or len(times[0]) < 5:
         for job, taken in zip(jobs, times, strict=True):
             start = time.perf_counter()
             job()

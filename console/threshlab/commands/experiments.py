@@ -62,8 +62,8 @@ def _list(setups: list[Setup]) -> None:
         procedure = setup.procedure
         name = setup.experiment + ("*" if experiments.saved_defaults(setup.experiment) else "")
         span = f"{procedure.low:g}..{procedure.high:g} {setup.unit}"
-        rows.append((name, procedure.task, span, experiments.experiment_of(setup).value))
-    _print(("experiment", "task", "range", "what is varied"), rows, whole=3)
+        rows.append((name, procedure.task, procedure.scale, span))
+    _print(("experiment", "task", "scale", "range"), rows)
     if any(row[0].endswith("*") for row in rows):
         click.echo("\n* with the lab's saved defaults; see `threshlab defaults`")
     click.echo("\n`threshlab experiments NAME` describes one, with its settings.")
@@ -85,13 +85,12 @@ def _describe(setup: Setup) -> None:
             about = f"{each.help}: {', '.join(each.choices)}" if each.choices else each.help
             rows.append((each.key, f"{value} {each.unit}" if value else "", about.lstrip(": ")))
         click.echo()
-        _print((group, "value", ""), rows, whole=1)
+        _print((group, "value", ""), rows)
 
 
-def _print(titles: tuple[str, ...], rows: list[Any], *, whole: int) -> None:
-    """The first `whole` columns are never wrapped."""
+def _print(titles: tuple[str, ...], rows: list[Any]) -> None:
     columns = (
-        Column(title, no_wrap=index < whole, overflow="fold") for index, title in enumerate(titles)
+        Column(title, no_wrap=index == 0, overflow="fold") for index, title in enumerate(titles)
     )
     table = Table(*columns, box=None, pad_edge=False)
     for row in rows:

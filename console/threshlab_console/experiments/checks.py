@@ -62,9 +62,12 @@ def _check_masker(setup: Setup) -> None:
 def check_sounds(experiment: Experiment, setup: Setup) -> None:
     try:
         _try_sounds(experiment, setup, _USUAL_RATE_HZ)
-    except NyquistError:
+    except NyquistError as usual:
         # Some booth may play it. The session tries again at its own booth's rate.
-        _try_sounds(experiment, setup, _HIGHEST_RATE_HZ)
+        try:
+            _try_sounds(experiment, setup, _HIGHEST_RATE_HZ)
+        except NyquistError:
+            raise usual from None
 
 
 def _try_sounds(experiment: Experiment, setup: Setup, rate_hz: int) -> None:
@@ -76,7 +79,7 @@ def _try_sounds(experiment: Experiment, setup: Setup, rate_hz: int) -> None:
     for value in dict.fromkeys((procedure.high, procedure.low, procedure.start)):
         render(setup, value=value, target=setup.targets[0], rate_hz=rate_hz, rng=default_rng(0))
     with blamed_on(origin(setup)):
-        interval = interval_maker(setup, rate_hz, default_rng(0))
+        interval = interval_maker(experiment, setup, rate_hz, default_rng(0))
         target, again, standard = (
             interval(procedure.high, is_target, default_rng(0)).pressure_pa
             for is_target in (True, True, False)

@@ -18,6 +18,8 @@ from threshlab_protocol.home import home
 from threshlab_protocol.messages.procedure import Procedure
 from threshlab_protocol.settings import read_toml
 
+_CATCH_RATE = 0.2  # In yes/no; a forced choice has no catch trials.
+
 
 class Source(NamedTuple):
     """An experiment, where it was found, and the layers of settings so far."""
@@ -78,6 +80,7 @@ def build(source: Source) -> Setup:
         for key in experiment.types:
             if key not in keys and key not in experiment.settings:
                 raise InvalidError(f"the setting {key!r} is missing")
+        keys.setdefault("catch_rate", _CATCH_RATE)
         procedure = Procedure(**_among(keys, Procedure.__struct_fields__)).resolved()
         task, layout = procedure.task, keys.get("layout", "plain")
         usual: dict[str, Any] = {

@@ -104,14 +104,11 @@ def load_code(path: str, digest: str) -> Experiment:
 
 @lru_cache(maxsize=64)
 def load_wav(path: str, digest: str, rate_hz: int) -> Sound:
-    """Without the DC offset of many recordings, which is inaudible but would count as level."""
     sound = read_wav(path, rate_hz=rate_hz)
     _check_unchanged(path, digest, MAX_WAV_BYTES)
-    offset = sound.pressure_pa.mean(axis=0, dtype=float)
-    centred = Sound(sound.pressure_pa - offset, rate_hz=rate_hz)
-    if centred.level_db_spl <= sound.level_db_spl - 60:
+    if not sound.pressure_pa.any():
         raise InvalidError(f"{path} is silent")
-    return centred
+    return sound
 
 
 class Recordings(Sequence[Sound]):

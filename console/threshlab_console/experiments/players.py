@@ -102,4 +102,6 @@ PLAYERS = {"quiet": in_quiet, "noise": in_noise, "recorded-noise": in_recorded_n
 def player_for(keys: Mapping[str, object]) -> str:
     if "noise" in keys and "noise_wav" in keys:
         raise InvalidError("give noise or noise_wav, not both")
+    if str(keys.get("noise")).lower().endswith(".wav"):
+        raise InvalidError("noise is white or pink; a recorded noise is given as noise_wav")
     return "recorded-noise" if "noise_wav" in keys else "noise" if "noise" in keys else "quiet"

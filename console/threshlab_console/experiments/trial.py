@@ -43,11 +43,15 @@ def render(
     if value is not None and not math.isfinite(value):
         raise InvalidError(f"the value must be a finite number, not {value}")
     with blamed_on(origin(setup)):
-        interval = interval_maker(setup, rate_hz, rng)
-        sounds = [
-            interval(value, value is not None and number == target, rng)
-            for number in range(1, setup.intervals + 1)
-        ]
+        experiment = experiment_of(setup)
+        interval = interval_maker(experiment, setup, rate_hz, rng)
+        roles = [value is not None and each == target for each in range(1, setup.intervals + 1)]
+        if "rng" in experiment.provided:
+            sounds = [interval(value, is_target, rng) for is_target in roles]
+        else:
+            # With nothing drawn afresh, the standards are all one sound.
+            made = {is_target: interval(value, is_target, rng) for is_target in set(roles)}
+            sounds = [made[is_target] for is_target in roles]
         if setup.rove_db:
             sounds = [each.louder(db=setup.rove_db * rng.uniform(-0.5, 0.5)) for each in sounds]
         return _in_a_row(sounds, setup, rate_hz)
@@ -81,18 +85,17 @@ def origin(setup: Setup) -> str:
 
 
 def interval_maker(
-    setup: Setup, rate_hz: int, rng: Generator
+    experiment: Experiment, setup: Setup, rate_hz: int, rng: Generator
 ) -> Callable[[float | None, bool, Generator], Sound]:
     """A function from (value, is it the target, rng) to an interval of one trial."""
-    experiment = experiment_of(setup)
     parameters = _arguments(experiment, setup, rate_hz)
-    trial_seed = int(rng.integers(2**63))
+    trial_seed = int(rng.integers(2**63)) if "trial_rng" in experiment.provided else None
 
     def interval(value: float | None, is_target: bool, rng: Generator) -> Sound:
         if not is_target and "is_target" not in experiment.provided:
             value = experiment.standard
         offered: dict[str, object] = {"rate_hz": rate_hz, "rng": rng, "is_target": is_target}
-        if "trial_rng" in experiment.provided:
+        if trial_seed is not None:
             offered["trial_rng"] = default_rng(trial_seed)
         provided = {key: offered[key] for key in experiment.provided}
         value = setup.procedure.low if value is None else value

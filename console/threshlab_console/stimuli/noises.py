@@ -95,10 +95,11 @@ def _noise(
         band = spectrum[first : math.floor(high_hz * period / rate_hz) + 1]
         # Rayleigh magnitudes at uniform phases are Gaussian (Box & Muller 1958), and quicker
         # to draw than normal deviates.
-        uniform = rng.random((2, len(band)), dtype=np.float32)
-        power, phases = -np.log(1 - uniform[0]), 2 * np.pi * uniform[1]
+        uniform, turns = rng.random((2, len(band)), dtype=np.float32)
+        power, phases = -np.log(1 - uniform), 2 * np.pi * turns
         if pink:
             power /= np.arange(first, first + len(band), dtype=np.float32)
         magnitudes = np.sqrt(power)
-        band.real, band.imag = magnitudes * np.cos(phases), magnitudes * np.sin(phases)
+        np.multiply(magnitudes, np.cos(phases), out=band.real)
+        np.multiply(magnitudes, np.sin(phases), out=band.imag)
     return Sound(np.fft.irfft(spectrum, period)[:count], rate_hz=rate_hz, duration_ms=duration_ms)

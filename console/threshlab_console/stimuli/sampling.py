@@ -1,7 +1,7 @@
 """Arithmetic on samples. Every time here is in samples, and may fall between two."""
 
 import math
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,7 @@ Samples = NDArray[np.float32]
 # A sinc of 2 × 48 taps delays everything up to 20 kHz at 44.1 kHz with an error below -90 dB.
 _SINC_REACH = 48
 _KAISER_BETA = 11.0
+_ODD_FACTORS = [3**threes * 5**fives for threes in range(3) for fives in range(4)]
 
 
 def sinusoids(cycles: ArrayLike, peaks: ArrayLike, phases_rad: ArrayLike, count: int) -> Samples:
@@ -20,11 +21,11 @@ def sinusoids(cycles: ArrayLike, peaks: ArrayLike, phases_rad: ArrayLike, count:
     product, which takes about √count sines a component in place of `count`, and is as exact.
     """
     width = math.isqrt(count) + 1
-    within = np.outer(np.arange(width), 2 * np.pi * np.asarray(cycles))
-    across = within * width + np.asarray(phases_rad)
-    rows = np.hstack([np.sin(across) * peaks, np.cos(across) * peaks])
-    columns = np.hstack([np.cos(within), np.sin(within)])
-    wave: Samples = (rows @ columns.T).ravel()[:count].astype(np.float32)
+    within = np.multiply.outer(np.arange(width), np.multiply(cycles, 2 * np.pi)).reshape(width, -1)
+    # Seen as pairs of floats, these are (sin a, cos a) and (cos b, sin b) of each component.
+    rows = np.exp(1j * (np.pi / 2 - within * width - phases_rad)) * peaks
+    columns = np.exp(1j * within)
+    wave: Samples = (rows.view(float) @ columns.view(float).T).ravel()[:count].astype(np.float32)
     return wave
 
 
@@ -36,6 +37,14 @@ def edge(offsets: NDArray[np.floating], width: float) -> Samples:
     angles = (np.pi / width * offsets).astype(np.float32).clip(-np.pi / 2, np.pi / 2)
     rise: Samples = 0.5 + 0.5 * np.sin(angles)
     return rise
+
+
+@lru_cache(maxsize=32)
+def ramps(width: float, fraction: float) -> tuple[Samples, Samples]:
+    """The rise and the fall of a sound that ends `fraction` of a sample short of a whole one."""
+    rise = edge(np.arange(math.ceil(width) if width > 1 else 0) - width / 2, width)
+    before_end = np.arange(math.ceil(width + fraction), 0, -1) - fraction
+    return rise, edge(before_end - width / 2, width)
 
 
 def add_at(total: Samples, part: Samples, start: float) -> None:
@@ -54,12 +63,7 @@ def add_at(total: Samples, part: Samples, start: float) -> None:
 
 def fast_length(count: int) -> int:
     """The least even length from `count` up that has only small factors, for a quick FFT."""
-    return min(odd << max((-(-count // odd) - 1).bit_length(), 1) for odd in _odd_factors())
-
-
-@cache
-def _odd_factors() -> list[int]:
-    return [3**threes * 5**fives for threes in range(3) for fives in range(4)]
+    return min(odd << max((-(-count // odd) - 1).bit_length(), 1) for odd in _ODD_FACTORS)
 
 
 def resample(samples: Samples, from_hz: int, to_hz: int) -> Samples:

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import ArrayLike
 
-from threshlab_console.stimuli.sampling import Samples, add_at, edge, sinusoids
+from threshlab_console.stimuli.sampling import Samples, add_at, edge, ramps, sinusoids
 from threshlab_console.stimuli.units import amplitude, check_frequency, in_samples, sample_count
 from threshlab_protocol.audio import db_spl
 from threshlab_protocol.errors import InvalidError
@@ -77,11 +77,9 @@ class Sound:
         end = in_samples(self.duration_ms, self.rate_hz)
         width = max(min(in_samples(ramp_ms, self.rate_hz), end / 2), 1)
         samples = self.pressure_pa.copy()
-        if width > 1:
-            head = np.arange(math.ceil(width), dtype=float)
-            samples.T[..., : len(head)] *= edge(head - width / 2, width)
-        first = max(math.floor(end - width), 0)
-        samples.T[..., first:] *= edge(end - width / 2 - np.arange(first, len(samples)), width)
+        rise, fall = ramps(width, len(samples) - end)
+        samples.T[..., : len(rise)] *= rise
+        samples.T[..., -len(fall) :] *= fall[len(fall) - min(len(fall), len(samples)) :]
         return self._with(samples)
 
     def with_gap(
@@ -138,8 +136,13 @@ class Sound:
         left, right = (self._with(ear) for ear in self.ears)
         return stereo(left=left.louder(db=ild_db / 2), right=right.louder(db=-ild_db / 2))
 
-    def _with(self, pressure_pa: ArrayLike) -> "Sound":
-        return Sound(pressure_pa, rate_hz=self.rate_hz, duration_ms=self.duration_ms)
+    def _with(self, pressure_pa: Samples) -> "Sound":
+        """Other samples of the same length, which need no second check."""
+        pressure_pa.flags.writeable = False
+        other = object.__new__(Sound)
+        other.pressure_pa = pressure_pa
+        other.rate_hz, other.duration_ms = self.rate_hz, self.duration_ms
+        return other
 
 
 def silence(*, duration_ms: float, rate_hz: int) -> Sound:
@@ -154,6 +157,8 @@ def mix(*sounds: Sound) -> Sound:
 
 def sequence(*sounds: Sound, gap_ms: float = 0) -> Sound:
     """One after another, with `gap_ms` of silence between them."""
+    if not gap_ms >= 0:
+        raise InvalidError(f"a gap must be 0 ms or more, not {gap_ms:g}")
     onsets_ms = accumulate((sound.duration_ms + gap_ms for sound in sounds[:-1]), initial=0.0)
     return _placed(sounds, list(onsets_ms))
 

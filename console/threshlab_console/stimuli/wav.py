@@ -18,10 +18,14 @@ _IEEE_FLOAT = 3
 
 
 def read_wav(path: str | os.PathLike[str], *, rate_hz: int) -> Sound:
-    """A mono or stereo file of any rate and bit depth, resampled to `rate_hz`."""
+    """A mono or stereo file of any rate and bit depth, resampled to `rate_hz`.
+
+    Its DC offset is taken out: that is inaudible, but would count as level and click at each end.
+    """
     check_rate(rate_hz)
     try:
         samples, file_hz = _read(Path(path))
+        samples -= samples.mean(axis=0, dtype=float).astype(np.float32)
         recorded = Sound(samples * FULL_SCALE_PA, rate_hz=file_hz)
         sound = Sound(resample(recorded.pressure_pa, file_hz, rate_hz), rate_hz=rate_hz)
     except InvalidError as error:

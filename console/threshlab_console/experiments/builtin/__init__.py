@@ -8,8 +8,10 @@ from threshlab_console.experiments.builtin import (
 )
 from threshlab_console.experiments.definition import Experiment
 
+_FAMILIES = (detection, discrimination, patterns, lateralisation)
+_BY_NAME = {each.name: each for family in _FAMILIES for each in family.EXPERIMENTS}
+
 
 def catalogue() -> dict[str, Experiment]:
     """The built-in experiments, by name."""
-    families = (detection, discrimination, patterns, lateralisation)
-    return {each.name: each for family in families for each in family.EXPERIMENTS}
+    return dict(_BY_NAME)

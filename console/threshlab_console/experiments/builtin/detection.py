@@ -11,6 +11,7 @@ from threshlab_console import stimuli
 from threshlab_console.experiments.builtin.common import KIDD, MLP, Harmonics
 from threshlab_console.experiments.definition import experiment
 from threshlab_console.stimuli import DbSpl, Duration, Hz, Ms, Sound
+from threshlab_protocol.errors import InvalidError
 
 _MAJOR_SCALE_CENTS = (0, 200, 400, 500, 700, 900, 1100, 1200)
 
@@ -64,6 +65,11 @@ def masked_tone(
         rng=rng,
     ).ramped(ramp_ms=ramp)
     if order == "simultaneous":
+        if delay + duration > noise_duration:
+            raise InvalidError(
+                f"the tone must end before the noise does, but delay + duration is "
+                f"{delay + duration:g} ms and noise_duration is {noise_duration:g} ms"
+            )
         return noise + tone.delayed(delay_ms=delay)
     first, second = (noise, tone) if order == "forward" else (tone, noise)
     return stimuli.sequence(first, second, gap_ms=delay)

@@ -11,20 +11,12 @@ from threshlab_console.experiments.builtin.common import KIDD, MLP, Harmonics
 from threshlab_console.experiments.definition import Experiment, experiment
 from threshlab_console.stimuli import DbSpl, Duration, Hz, Ms, Percent, Sound
 
-# Each carrier's words, the arguments that it fixes, and the defaults that it changes.
-_CARRIERS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
-    "tone": ("a pure tone", {"harmonics": 1}, {}),
-    "complex": ("a harmonic complex", {}, {"frequency": 330}),
-    "noise": ("a white noise", {"harmonics": 0, "frequency": 0, "frequency_rove": 0}, {}),
-}
 
-
-def changed_carrier(
+def changed_tone(
     difference: float,
     *,
     changes: str,
     rate_hz: int,
-    rng: Generator,
     trial_rng: Generator,
     frequency: Hz = 1000,
     harmonics: Harmonics = 4,
@@ -33,21 +25,40 @@ def changed_carrier(
     ramp: Ms = 10,
     frequency_rove: Percent = 0,
 ) -> Sound:
-    """The standard, with `difference` added to what it `changes`. No harmonics is a noise."""
+    """The standard, with `difference` added to the quantity that it `changes`."""
     frequency *= 1 + frequency_rove / 100 * trial_rng.uniform(-0.5, 0.5)
     sound: dict[str, Any] = {"f0_hz": frequency, "duration_ms": duration, "level_db_spl": level}
     sound[changes] += difference
-    if harmonics:
-        carrier = stimuli.harmonic_complex(**sound, harmonics=harmonics, rate_hz=rate_hz)
-    else:
-        del sound["f0_hz"]
-        carrier = stimuli.white_noise(**sound, rate_hz=rate_hz, rng=rng)
-    return carrier.ramped(ramp_ms=ramp)
+    tone = stimuli.harmonic_complex(**sound, harmonics=harmonics, rate_hz=rate_hz)
+    return tone.ramped(ramp_ms=ramp)
+
+
+def changed_noise(
+    difference: float,
+    *,
+    changes: str,
+    rate_hz: int,
+    rng: Generator,
+    duration: Duration = 250,
+    level: DbSpl = 65,
+    ramp: Ms = 10,
+) -> Sound:
+    sound = {"duration_ms": duration, "level_db_spl": level}
+    sound[changes] += difference
+    return stimuli.white_noise(**sound, rate_hz=rate_hz, rng=rng).ramped(ramp_ms=ramp)
+
+
+# Each carrier's words, its function, and the defaults that it changes.
+_CARRIERS: dict[str, tuple[str, Callable[..., Sound], dict[str, Any]]] = {
+    "tone": ("a pure tone", partial(changed_tone, harmonics=1), {}),
+    "complex": ("a harmonic complex", changed_tone, {"frequency": 330}),
+    "noise": ("a white noise", changed_noise, {}),
+}
 
 
 def _family(quality: str, changes: str, word: str, unit: str) -> Callable[..., Experiment]:
     def on(carrier: str, **settings: Any) -> Experiment:
-        words, fixed, defaults = _CARRIERS[carrier]
+        words, sound, defaults = _CARRIERS[carrier]
         return experiment(
             name=f"{quality}-{carrier}",
             description=f"The smallest change in the {quality} of {words} that can be heard.",
@@ -59,7 +70,7 @@ def _family(quality: str, changes: str, word: str, unit: str) -> Callable[..., E
             help={"frequency_rove": "Each trial's frequency is drawn from a range this wide"},
             **defaults,
             **settings,
-        )(partial(changed_carrier, changes=changes, **fixed))
+        )(partial(sound, changes=changes))
 
     return on
 
