@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 from textual import on
@@ -10,14 +11,19 @@ from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.screen import Screen
 
+from threshlab_console import wording
 from threshlab_console.session import Session
 from threshlab_console.store import SessionRow
 from threshlab_console.ui import themes, words
 from threshlab_console.ui.screens.booth_view import BoothView
 from threshlab_console.ui.screens.dialogs import Confirm
 from threshlab_console.ui.screens.help import Help
+from threshlab_console.ui.screens.new_session import NewSession
 from threshlab_console.ui.screens.overview import Overview
 from threshlab_console.ui.screens.page import Page, in_background, tell
+from threshlab_console.ui.screens.review import Review
+from threshlab_console.ui.screens.unfinished import Unfinished
+from threshlab_console.ui.work import history
 from threshlab_console.ui.work.control import Control
 
 FRAME_S = 0.025
@@ -34,7 +40,7 @@ class ConsoleApp(App[None]):
         Binding("r", "review", "Review"),
         Binding("i", "unfinished", "Unfinished"),
         Binding("exclamation_mark", "next_alert", show=False),
-        Binding("question_mark,f1", "help", "Help", key_display="?"),
+        Binding("question_mark,f1", "help", "Help"),
         Binding("ctrl+t", "toggle_dark", show=False),
         Binding("q,ctrl+c", "quit", "Quit", key_display="q"),
     ]
@@ -48,7 +54,7 @@ class ConsoleApp(App[None]):
         self.sources = sources
         self.chosen = next(iter(control.seats))
         self.animation_level = "none"
-        self._overview = Overview()
+        self._overview, self._new_session = Overview(), NewSession()
         self._told = False
         self._shown_s = 0.0
         self._alerts: set[tuple[str, str]] = set()
@@ -61,10 +67,12 @@ class ConsoleApp(App[None]):
 
     def on_mount(self) -> None:
         self.install_screen(BoothView(), "booth")
+        self.install_screen(self._new_session, "new-session")
         self.theme_changed_signal.subscribe(self, lambda theme: themes.save(theme.name))
         self.control.on_change = self._hear
         self._show()
         self.call_after_refresh(self.control.watch)
+        self.action_unfinished(only_interrupted=True)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         yield SystemCommand("Silence all booths", "F9", self.action_silence)
@@ -75,6 +83,9 @@ class ConsoleApp(App[None]):
         yield SystemCommand("Screenshot", "Save the screen as SVG", self.deliver_screenshot)
         yield SystemCommand("Help", "?", self.action_help)
         yield SystemCommand("Quit", "q", self.action_quit)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "review" or not isinstance(self.screen, Review)
 
     def choose(self, booth: str) -> None:
         self.chosen = booth
@@ -99,14 +110,30 @@ class ConsoleApp(App[None]):
         while len(self.screen_stack) > 1:
             self.pop_screen()
 
-    def action_new_session(self) -> None:
-        pass
+    async def action_new_session(self) -> None:
+        if self._new_session not in self.screen_stack:
+            self.action_overview()
+            # Waiting keeps the keys that follow from reaching the screen that is being left.
+            await self.push_screen("new-session")
+            self._new_session.restart()
 
-    def action_review(self) -> None:
-        pass
+    async def action_review(self) -> None:
+        self.action_overview()
+        await self.push_screen(Review())
 
-    def action_unfinished(self) -> None:
-        pass
+    def action_unfinished(self, only_interrupted: bool = False) -> None:
+        def offer(sessions: list[SessionRow]) -> None:
+            if only_interrupted:
+                sessions = [each for each in sessions if each.state == "open"]
+            if sessions or not only_interrupted:
+                self.push_screen(Unfinished(self.control.data, sessions), chosen)
+
+        def chosen(row: SessionRow | None) -> None:
+            if row:
+                self.resume(row)
+
+        job = partial(history.unfinished, self.control.data)
+        in_background(self._overview, job, offer, latest="unfinished")
 
     def action_help(self) -> None:
         self.push_screen(Help())
@@ -138,7 +165,7 @@ class ConsoleApp(App[None]):
         if not running:
             self.exit()
         elif not isinstance(self.screen, Quit):
-            question = f"Quit, with {words.count(len(running), 'session')} running?"
+            question = f"Quit, with {wording.count(len(running), 'session')} running?"
             consequence = (
                 f"This stops and silences {', '.join(running)}. Every trial so far is kept, and"
                 " each session can be resumed."

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from threshlab_console import wording
-from threshlab_console.session import LOCAL, Alert, Snapshot, is_virtual
-from threshlab_console.store import BlockRow, TrackRow
-from threshlab_console.ui.work.control import Seat
+from rich.style import Style
 
-SIMULATED = " SIMULATED "
+from threshlab_console import wording
+from threshlab_console.reports import facts
+from threshlab_console.session import LOCAL, Alert, Snapshot, is_virtual
+from threshlab_console.session.pooling import Member
+from threshlab_console.store import BlockRow, SessionRow, TrackRow
+from threshlab_console.ui.work.control import Seat
 
 
 class Badge(NamedTuple):
@@ -95,8 +97,9 @@ def about(seat: Seat) -> list[str]:
     return [sentence(problem)] if problem else [f"{info.device}, {info.rate_hz} Hz", levels]
 
 
-def measured(track: TrackRow) -> str:
-    return f"{track.experiment} ({track.condition})" if track.condition else track.experiment
+def measured(member: Member) -> str:
+    condition = facts.condition(member)
+    return f"{member.track.experiment} ({condition})" if condition else member.track.experiment
 
 
 def outcome(block: BlockRow, track: TrackRow) -> str:
@@ -135,5 +138,5 @@ def progress(snapshot: Snapshot) -> str:
     return f"{blocks} · {wording.duration(snapshot.seconds_left)} left"
 
 
-def count(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+def tag(session: SessionRow) -> list[tuple[str, str | Style]]:
+    return [(" SIMULATED ", "tag")] if session.simulated else []

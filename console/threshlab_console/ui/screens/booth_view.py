@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 
 from threshlab_console.session import LOCAL, Snapshot
+from threshlab_console.session.pooling import Member
 from threshlab_console.session.snapshot import Answer
 from threshlab_console.store import Attempt, BlockRow
 from threshlab_console.ui import words
@@ -17,6 +18,7 @@ from threshlab_console.ui.widgets.bars import KeyBar, TopBar
 from threshlab_console.ui.widgets.drawing import Drawing
 from threshlab_console.ui.widgets.lines import Line, fitted, spread, wrapped
 from threshlab_console.ui.widgets.tables import Table
+from threshlab_console.ui.work import history
 from threshlab_console.ui.work.control import Seat
 
 
@@ -33,6 +35,7 @@ class BoothView(Steering):
     def __init__(self) -> None:
         super().__init__()
         self._track = 0
+        self._sent: tuple[str, object] = "", None  # The last answer, and to what.
         self._drawn: object = None
 
     def compose(self) -> ComposeResult:
@@ -62,12 +65,13 @@ class BoothView(Steering):
         seat, width = seats[self.app.chosen], self.app.size.width - 2
         self.place = f"Booth {seat.name}"
         super().show(seats)
-        if self._drawn == (drawn := (seat, width, self._track)):
+        sent = self._sent[0] if seat.live and self._sent[1] == _moment(seat.live) else ""
+        if self._drawn == (drawn := (seat, width, self._track, sent)):
             return
         self._drawn = drawn
         snapshot = words.session_of(seat)
         self.query_one("#heading", Drawing).draw_lines(self._heading(seat, snapshot, width))
-        self.query_one("#answer", Drawing).draw_lines(_answering(seat, width))
+        self.query_one("#answer", Drawing).draw_lines(_answering(seat, sent, width))
         self.query_one("#panels").visible = bool(snapshot and snapshot.blocks)
         if snapshot and snapshot.blocks:
             self._show_block(snapshot, snapshot.blocks[-1])
@@ -75,8 +79,8 @@ class BoothView(Steering):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "next_track":
-            snapshot = self.seat.snapshot
-            return snapshot is not None and len(rows.entries(snapshot.blocks[-1:])) > 1
+            blocks = self.seat.snapshot.blocks[-1:] if self.seat.snapshot else ()
+            return any(each.kind != "audiogram" and len(each.tracks) > 1 for each in blocks)
         return super().check_action(action, parameters)
 
     def action_neighbour(self, step: int) -> None:
@@ -91,6 +95,8 @@ class BoothView(Steering):
         live = self.seat.live
         if live and (live.state in ("prompting", "break") or key in live.keys):
             self.control.send(self.seat.name, Answer(key))
+            self._sent = key, _moment(live)
+            self.show(self.control.seats)
 
     def _heading(self, seat: Seat, snapshot: Snapshot | None, width: int) -> list[Line]:
         if snapshot is None:
@@ -104,7 +110,7 @@ class BoothView(Steering):
             "uncalibrated" if session.booth_info and not session.calibrated else "",
             f"dose {snapshot.dose:.0%}" if snapshot.dose >= 0.005 else "",
         ]
-        right: Line = [(" · ".join(filter(None, facts)) + " ", "muted"), *card.tag(snapshot)]
+        right: Line = [(" · ".join(filter(None, facts)) + " ", "muted"), *words.tag(session)]
         lines = [
             spread(card.who(snapshot), right, width),
             card.progress_line(seat, snapshot, width),
@@ -141,7 +147,8 @@ class BoothView(Steering):
         track, standing = block.tracks[index], snapshot.standing if trials else None
         which = f", track {index + 1}/{len(block.tracks)}" * (len(block.tracks) > 1)
         chart = self.query_one("#track", Drawing)
-        title = f"Block {block.number}{which}: {words.measured(track)}, {track.unit}"
+        what = words.measured(Member(snapshot.session, block, track))
+        title = f"Block {block.number}{which}: {what}, {track.unit}"
         chart.label(title, charts.legend(track) + "  ⠤⠤ estimate, 95% shaded" * self._is_wide)
         chart.draw(charts.track_chart, track, trials)
         posterior = standing.posteriors[index] if standing and standing.posteriors else None
@@ -150,16 +157,20 @@ class BoothView(Steering):
         self.query_one("#curve", Drawing).draw(charts.curve_chart, track, curve)
 
     def _show_blocks(self, seat: Seat, snapshot: Snapshot) -> None:
-        entries = rows.entries(snapshot.blocks)
-        table = [rows.block(str(block.number), block, track) for block, track in entries]
+        entries = history.entries(snapshot.session, snapshot.blocks)
+        table = [rows.block(each) for each in entries]
         table += [
-            (("all", "muted"), (name, ""), ("", ""), (result, "strong"), ("", ""))
+            (("all", "muted"), (name, ""), (result, "strong"), ("", ""))
             for name, result in seat.pooled
         ]
         self.query_one("#blocks", Table).follow(rows.BLOCKS, table)
 
 
-def _answering(seat: Seat, width: int) -> list[Line]:
+def _moment(snapshot: Snapshot) -> object:
+    return snapshot.session.id, snapshot.state, len(snapshot.blocks), len(snapshot.trials)
+
+
+def _answering(seat: Seat, sent: str, width: int) -> list[Line]:
     """What the keys would answer. In `local`, this is also the subject's only screen."""
     live = seat.live
     if not live or live.state not in ("prompting", "break", "running"):
@@ -173,4 +184,5 @@ def _answering(seat: Seat, width: int) -> list[Line]:
         meanings = {"1": " yes", "0": " no"}
     for key in keys:
         line += [(f"  {key}", f"key @screen.answer('{key}')"), (meanings.get(key, ""), "")]
-    return [*lines, fitted(line, width)]
+    echo = f"sent {sent}; it counts once the last sound has begun" * (live.state == "running")
+    return [*lines, fitted([*line, (f"   {echo}" if sent else "", "muted")], width)]

@@ -33,6 +33,7 @@ KEYS = {
     "New session": {
         "enter": "next field; in Experiment, start",
         "ctrl+r": "start",
+        "ctrl+o": "go to the settings",
         "ctrl+l": "listen to a sample in the chosen booth",
         "ctrl+s": "save the settings as the lab's defaults",
         "left right": "go through a setting's choices",
@@ -41,11 +42,10 @@ KEYS = {
         "/": "search",
         "x": "exclude the block, or take it back",
         "a": "this session's blocks, or all of the subject's",
-        "t": "the block's trials, or the overlay",
+        "t": "the trials and notes, or the charts",
         "w": "write a note",
         "p": "resume the session",
-        "e": "export the data as CSV",
-        "o": "write the subject's report",
+        "e": "export tables, or write a report",
     },
 }
 

@@ -70,7 +70,7 @@ class Overview(Steering):
         if self.seat.snapshot or not self.seat.free:
             self.app.open_booth(self.seat.name)
         else:
-            self.app.action_new_session()
+            self.app.call_later(self.app.action_new_session)
 
     @on(Card.Clicked)
     def _clicked(self, event: Card.Clicked) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -50,11 +50,12 @@ def in_background(
     *,
     failed: Callable[[str], object] | None = None,
     latest: str = "",
+    after_s: float = 0.0,
 ) -> None:
     """Run `job` off the loop, and then `then` on it. A fault becomes a message, never a crash.
 
     Each job has a thread of its own, so that silencing never queues behind a fit. Of jobs with the
-    same `latest`, only the last one's result is used.
+    same `latest`, only the last one's result is used, and one still waiting `after_s` never runs.
     """
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
@@ -69,6 +70,9 @@ def in_background(
             future.set_exception(ThreshlabError(f"a fault in threshlab (see its log): {error!r}"))
 
     async def finish() -> None:
+        if after_s:
+            await asyncio.sleep(after_s)
+            thread.start()
         try:
             result = await asyncio.wrap_future(future)
         except (ThreshlabError, OSError) as error:
@@ -78,8 +82,11 @@ def in_background(
             if then:
                 then(result)
 
-    threading.Thread(target=run, daemon=True).start()
-    owner.run_worker(finish, group=latest or "default", exclusive=bool(latest))
+    thread = threading.Thread(target=run, daemon=True)
+    if not after_s:
+        thread.start()
+    work: Callable[[], Coroutine[Any, Any, Any]] = finish
+    owner.run_worker(work, group=latest or "default", exclusive=bool(latest))
 
 
 def tell(owner: Widget, text: str, **options: Any) -> None:

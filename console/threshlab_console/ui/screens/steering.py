@@ -1,6 +1,6 @@
 """The keys that steer the chosen booth's session, the same in the overview and the booth view."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -8,8 +8,8 @@ from textual.binding import Binding, BindingType
 from threshlab_console.session import Snapshot
 from threshlab_console.session import snapshot as intents
 from threshlab_console.ui.screens.dialogs import Ask, Confirm
-from threshlab_console.ui.screens.page import Page, in_background, tell
-from threshlab_console.ui.work import history
+from threshlab_console.ui.screens.notes import take_note
+from threshlab_console.ui.screens.page import Page, tell
 from threshlab_console.ui.work.control import Seat
 
 _WHILE_LIVE = {"pause", "stop", "skip", "repeat", "add_block", "message"}
@@ -77,34 +77,25 @@ class Steering(Page):
         tell(self, f"One more block in {self.seat.name}.", timeout=3)
 
     def action_note(self) -> None:
-        session, data = self._snapshot.session, self.control.data
-
-        def save(text: str) -> None:
-            in_background(
-                self,
-                lambda: history.add_note(data, session.id, text),
-                lambda _: tell(self, "Noted.", timeout=2),
-                failed=lambda why: self._ask(title, f"Not saved: {why}", save, text),
-            )
-
-        title = f"Note on {session.subject}, session {session.id}"
-        self._ask(title, "It is kept with the session. The subject does not see it.", save)
+        take_note(self, self._snapshot.session, lambda: tell(self, "Noted.", timeout=2))
 
     def action_message(self) -> None:
         booth = self.seat.name
-        self._ask(
+        ask = Ask(
             f"Message to {self._snapshot.session.subject} in {booth}",
             "The trials wait until the subject has read it and pressed a key.",
-            lambda text: self.control.send(booth, intents.Tell(text)),
         )
+
+        def answered(text: str | None) -> None:
+            if text:
+                self.control.send(booth, intents.Tell(text))
+
+        self.app.push_screen(ask, answered)
 
     @property
     def _snapshot(self) -> Snapshot:
         assert self.seat.snapshot
         return self.seat.snapshot
-
-    def _ask(self, title: str, why: str, then: Callable[[str], None], value: str = "") -> None:
-        self.app.push_screen(Ask(title, why, value), lambda text: then(text) if text else None)
 
     def _confirm(self, what: str, consequence: str, intent: intents.Intent) -> None:
         booth, asked = self.seat.name, self._snapshot

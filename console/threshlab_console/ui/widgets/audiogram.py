@@ -29,6 +29,12 @@ def averages(blocks: Sequence[BlockRow]) -> list[str]:
     return lines
 
 
+def in_brief(block: BlockRow) -> str:
+    found = [each for each in pure_tone_averages(collect([block])[0]) if each.name == "PTA4"]
+    ears = ", ".join(f"{each.ear} {each.text}" for each in found)
+    return "! " * any(each.flags for each in found) + f"PTA4 {ears}" if found else "see the chart"
+
+
 def summary(width: int, height: int, block: BlockRow) -> list[Line]:
     """The chart where there is room for it, and otherwise words."""
     if height >= CHART_FROM:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from textual.screen import Screen
 
+from threshlab_console import wording
 from threshlab_console.ui import words
 from threshlab_console.ui.widgets.drawing import Drawing
 from threshlab_console.ui.widgets.lines import Line, spread, width_of
@@ -42,7 +43,7 @@ class KeyBar(Drawing):
         for node, binding, *_ in screen.active_bindings.values():
             if binding.show and node in (screen, self.app):
                 action = f"{'screen' if node is screen else 'app'}.{binding.action}"
-                key = self.app.get_key_display(binding)
+                key = self.app.get_key_display(binding).replace("f1", "F1")
                 hints.setdefault(binding.action, (key, binding.description, action))
         always = [hints.pop(action) for action in ("help", "silence") if action in hints]
         first = [hints.pop(action) for action in self._first if action in hints]
@@ -51,11 +52,11 @@ class KeyBar(Drawing):
 
 def _top(width: int, height: int, place: str, running: int, needs: list[str]) -> list[Line]:
     left: Line = [(" threshlab ", "accent strong"), (f" {place}", "strong")]
-    right: Line = [(f"{words.count(running, 'session')} " if running else "", "muted")]
+    right: Line = [(f"{wording.count(running, 'session')} " if running else "", "muted")]
     if needs:
         text = words.plain(f" ! {' · '.join(needs)} ")
         if width_of([*left, *right, (text, "")]) >= width:
-            text = f" ! {words.count(len(needs), 'booth')} need{'s' * (len(needs) == 1)} you "
+            text = f" ! {wording.count(len(needs), 'booth')} need{'s' * (len(needs) == 1)} you "
         right.append((text, "alarm @app.next_alert"))
     return [spread(left, right, width)]
 

@@ -43,10 +43,6 @@ def who(snapshot: Snapshot) -> Line:
     return [(session.subject, "strong"), (f" · {step}", "")]
 
 
-def tag(snapshot: Snapshot) -> Line:
-    return [(words.SIMULATED, "tag")] if snapshot.session.simulated else []
-
-
 def progress_line(seat: Seat, snapshot: Snapshot, width: int) -> Line:
     text, ink = words.badge(seat)
     left: Line = [(text, f"{ink} strong"), (" ", "")]
@@ -71,7 +67,7 @@ def _paint(width: int, height: int, seat: Seat) -> list[Line]:
     snapshot = words.session_of(seat)
     if snapshot is None:
         return _vacant(width, height, seat)
-    head = [spread(who(snapshot), tag(snapshot), width)]
+    head = [spread(who(snapshot), words.tag(snapshot.session), width)]
     foot = [progress_line(seat, snapshot, width)]
     alerts = alert_lines(seat, width, max(height - 2, 1))
     room = height - len(head + alerts + foot)

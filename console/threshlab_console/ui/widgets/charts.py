@@ -49,7 +49,7 @@ def is_log(track: TrackRow) -> bool:
 def note(width: int, height: int, text: str) -> list[Line]:
     """Words in the middle, where there is nothing to plot."""
     rows = wrapped(text, "muted", width, height)
-    centred = [[(row[0][0].strip().center(width), "muted")] for row in rows]
+    centred: list[Line] = [[(row[0][0].strip().center(width), "muted")] for row in rows]
     blank: list[Line] = [[]] * (height - len(rows))
     return [*blank[: len(blank) // 2], *centred, *blank[len(blank) // 2 :]]
 
@@ -88,19 +88,20 @@ def track_chart(width: int, height: int, track: TrackRow, trials: Sequence[Attem
 
 
 def overlay_chart(
-    width: int, height: int, blocks: Sequence[tuple[str, TrackRow, Sequence[Attempt]]]
+    width: int, height: int, blocks: Sequence[tuple[str, TrackRow, Sequence[Attempt]]], log: bool
 ) -> list[Line]:
     """Tracks in one unit, each with its sign at its end. The last has its trials marked."""
     paths = [(sign, _path(track, trials)) for sign, track, trials in blocks]
     if not any(path for _, path in paths):
         return note(width, height, "No trials")
     _, track, trials = blocks[-1]
-    y = Axis.around((y for _, path in paths for _, y in path), log=is_log(track))
+    y = Axis.around((y for _, path in paths for _, y in path), log=log)
     most = max(len(trials) for *_, trials in blocks)
-    x = Axis(1, most * 1.06 + 1, whole=True)
+    # Room on the right for the signs.
+    x = Axis(1, most * (1 + (max(len(sign) for sign, _ in paths) + 2) / width) + 1, whole=True)
     plot = Plot(width, height, x, y, x_labels=True, y_labels=True)
     for _, path in paths[:-1]:
-        plot.line(path, "other", every=2)
+        plot.line(path, "other")
     plot.line(paths[-1][1], "accent")
     for k, trial in enumerate(trials, 1):
         mark = MARKS[trial.catch, bool(trial.response)]
@@ -108,7 +109,7 @@ def overlay_chart(
     for sign, path in paths:
         if path:
             ink = "accent strong" if path is paths[-1][1] else "other"
-            plot.mark(x.high, path[-1][1], sign, ink)
+            plot.label(path[-1][1], sign, ink)
     return plot.lines()
 
 

@@ -71,15 +71,19 @@ class Plot:
         """One that is off the plot is put at its edge."""
         self._marks[self._row(y), self._column(x)] = sign, ink
 
-    def line(self, points: Sequence[Point], ink: str, *, every: int = 1) -> None:
-        """`every` above 1 makes it a dotted line. What is off the plot is left out."""
-        drawn = 0
+    def label(self, y: float, text: str, ink: str) -> None:
+        """At the right edge, on the free row that is nearest to `y`."""
+        rows = sorted(range(self.rows), key=lambda row: abs(row - self._row(y)))
+        row = next((each for each in rows if (each, self.columns - 1) not in self._marks), rows[0])
+        for column, sign in zip(range(self.columns - 1, -1, -1), reversed(text), strict=False):
+            self._marks[row, column] = sign, ink
+
+    def line(self, points: Sequence[Point], ink: str) -> None:
+        """What is off the plot is left out."""
         for (x0, y0), (x1, y1) in pairwise(self._dot(*point) for point in points):
             steps = max(abs(x1 - x0), abs(y1 - y0), 1)
-            for step in range(steps + 1):
-                if (drawn := drawn + bool(step)) % every == 0:
-                    share = step / steps
-                    self._set(round(x0 + (x1 - x0) * share), round(y0 + (y1 - y0) * share), ink)
+            for share in (step / steps for step in range(steps + 1)):
+                self._set(round(x0 + (x1 - x0) * share), round(y0 + (y1 - y0) * share), ink)
 
     def band(self, spans: Sequence[tuple[float, float, float]]) -> None:
         """Shade from low to high at each x, and on as far as the next x."""

@@ -1,9 +1,8 @@
 """Trials, blocks and sessions as the rows of a table."""
 
-from collections.abc import Sequence
-
 from threshlab_console import wording
-from threshlab_console.store import Attempt, BlockRow, TrackRow
+from threshlab_console.session.pooling import Member
+from threshlab_console.store import Attempt, BlockRow, SessionRow, TrackRow
 from threshlab_console.ui import words
 from threshlab_console.ui.widgets import audiogram, charts
 from threshlab_console.ui.widgets.tables import Column, Row
@@ -20,11 +19,36 @@ TRIALS = (
 )
 BLOCKS = (
     Column("#", right=True),
-    Column("experiment", spare=2),
-    Column("condition", spare=1, most=40),
+    Column("experiment", most=60),
     Column("threshold"),
     Column("", most=40),
 )
+SESSIONS = (
+    Column("#", right=True),
+    Column("started", spare=1),
+    Column("subject", most=24),
+    Column("experiment or plan", most=30),
+    Column("booth", spare=2, most=22),
+    Column("state"),
+)
+
+
+def state(row: SessionRow, *, running: bool) -> str:
+    if row.source:
+        return "imported"
+    return {"open": "running" if running else "interrupted"}.get(row.state, row.state)
+
+
+def session(row: SessionRow, *, running: bool) -> Row:
+    now = state(row, running=running)
+    return (
+        (str(row.id), "muted"),
+        (row.started[:16].replace("T", " "), "muted"),
+        (row.subject, "strong"),
+        (row.title, ""),
+        (row.booth_name, "muted"),
+        ("SIMULATED, " * row.simulated + now, "warn" if now == "interrupted" else "muted"),
+    )
 
 
 def trial(block: BlockRow, attempt: Attempt) -> Row:
@@ -47,27 +71,25 @@ def trial(block: BlockRow, attempt: Attempt) -> Row:
     )
 
 
-def entries(blocks: Sequence[BlockRow]) -> list[tuple[BlockRow, TrackRow]]:
-    """An entry for each track, but only one for an audiogram."""
-    return [
-        (block, track)
-        for block in blocks
-        for track in block.tracks[: 1 if block.kind == "audiogram" else None]
-    ]
-
-
-def block(label: str, row: BlockRow, track: TrackRow) -> Row:
+def block(member: Member, *, among_sessions: bool = False) -> Row:
+    row, track = member.block, member.track
     if row.kind == "audiogram":
-        condition, result = "", "; ".join(audiogram.averages([row])) or "see the chart"
+        what, result = track.experiment, audiogram.in_brief(row)
     else:
-        condition, result = track.condition, words.outcome(row, track)
+        what, result = words.measured(member), words.outcome(row, track)
+        # The flags come last, where a narrow table may cut them off.
+        result = "! " * bool(track.result.flags and track.result.threshold is not None) + result
+    marks = ["SIMULATED" * (among_sessions and member.session.simulated), words.standing(row)]
     return (
-        (label, "muted"),
-        (track.experiment, ""),
-        (condition, ""),
+        (label(member, among_sessions=among_sessions), "muted"),
+        (what, ""),
         (result, "" if row.counts or row.state == "open" else "muted"),
-        (words.standing(row), "muted" if row.excluded is None else "warn"),
+        (", ".join(filter(None, marks)), "muted" if row.excluded is None else "warn"),
     )
+
+
+def label(member: Member, *, among_sessions: bool) -> str:
+    return f"{member.session.id}." * among_sessions + str(member.block.number)
 
 
 def _short(track: TrackRow) -> str:

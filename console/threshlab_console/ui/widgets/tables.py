@@ -15,6 +15,8 @@ from threshlab_console.ui.widgets.lines import Line, Span, fitted
 
 Row = Sequence[Span]
 
+LEAST_CUT = 10
+
 
 class Column(NamedTuple):
     """In a narrow table, those of the highest `spare` go first. Those of 0 stay, and are cut."""
@@ -23,6 +25,7 @@ class Column(NamedTuple):
     spare: int = 0
     right: bool = False
     most: int = 200  # Cells.
+    cut: bool = False  # It is cut short before it goes.
 
 
 class Table(Drawing, can_focus=True):
@@ -57,9 +60,14 @@ class Table(Drawing, can_focus=True):
         self._columns: Sequence[Column] = ()
         self._top = 0
 
+    @property
+    def _has_titles(self) -> bool:
+        return any(column.title for column in self._columns)
+
     def fill(self, columns: Sequence[Column], rows: Sequence[Row], cursor: int) -> None:
+        """A `cursor` of -1 is on no row."""
         self._columns, self.rows = columns, rows
-        self.cursor = max(min(cursor, len(rows) - 1), 0)
+        self.cursor = min(cursor, len(rows) - 1)
         self.draw(self._paint, columns, rows, self.cursor, self.empty)
 
     def follow(self, columns: Sequence[Column], rows: Sequence[Row]) -> None:
@@ -68,7 +76,7 @@ class Table(Drawing, can_focus=True):
 
     def action_move(self, rows: int) -> None:
         before = self.cursor
-        self.fill(self._columns, self.rows, before + rows)
+        self.fill(self._columns, self.rows, max(before + rows, 0))
         if self.cursor != before:
             self.post_message(self.Moved(self))
 
@@ -81,8 +89,9 @@ class Table(Drawing, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and 0 < offset.y <= len(self.rows) - self._top:
-            self.action_move(self._top + offset.y - 1 - self.cursor)
+        row = -1 if offset is None else self._top + offset.y - self._has_titles
+        if self._top <= row < len(self.rows):
+            self.action_move(row - self.cursor)
             if event.chain > 1:
                 self.action_choose()
 
@@ -103,13 +112,14 @@ class Table(Drawing, can_focus=True):
     ) -> list[Line]:
         if not rows:
             return note(width, height, empty)
-        room = max(height - 1, 1)
+        room = max(height - self._has_titles, 1)
         self._top = max(min(self._top, cursor, len(rows) - room), cursor - room + 1, 0)
-        shown = [[(each.title, "muted") for each in columns], *rows[self._top : self._top + room]]
-        widths = _widths(columns, shown, width - 1)
-        lines = []
-        for number, row in enumerate(shown, self._top - 1):
-            chosen = number == cursor and row is not shown[0]
+        shown = dict(enumerate(rows[self._top : self._top + room], self._top))
+        titles = [(each.title, "muted") for each in columns]
+        widths = _widths(columns, [titles, *shown.values()], width - 1)
+        lines: list[Line] = []
+        for number, row in [(None, titles)] * self._has_titles + [*shown.items()]:
+            chosen = number == cursor
             line: Line = [("»" if chosen else " ", "accent")]
             for index, cells in widths.items():
                 text, ink = row[index]
@@ -129,9 +139,12 @@ def _widths(columns: Sequence[Column], rows: Sequence[Row], room: int) -> dict[i
     }
     while (over := sum(widths.values()) + 2 * len(widths) - 1 - room) > 0:
         sparest = max(widths, key=lambda index: columns[index].spare)
+        if columns[sparest].cut and widths[sparest] - over >= LEAST_CUT:
+            widths[sparest] -= over
+            break
         if not columns[sparest].spare:
-            widest = max(widths, key=widths.__getitem__)
-            widths[widest] = max(widths[widest] - over, 1)
+            for _ in range(over):
+                widths[max(widths, key=widths.__getitem__)] -= 1
             break
         del widths[sparest]
     return widths

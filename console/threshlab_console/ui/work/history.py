@@ -1,10 +1,15 @@
 """What is asked of past sessions."""
 
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from threshlab_console import wording
 from threshlab_console.session import pooling
-from threshlab_console.store import Store
+from threshlab_console.store import BlockRow, SessionRow, Store, Subject
+from threshlab_console.store.database import FILE_NAME
+
+MAX_STOPPED = 50
 
 
 def pooled_results(
@@ -22,6 +27,42 @@ def pooled_results(
     return tuple(results)
 
 
+def entries(session: SessionRow, blocks: Iterable[BlockRow]) -> list[pooling.Member]:
+    """The rows of a table of blocks: one for each track, but only one for an audiogram."""
+    members = pooling.members(session, blocks)
+    return [each for each in members if each.block.kind != "audiogram" or each.track.number == 1]
+
+
 def add_note(data: Path, session_id: int, text: str) -> None:
     with Store(data) as store:
         store.add_note(session_id, text)
+
+
+def subjects(data: Path) -> list[Subject]:
+    with opened(data) as store:
+        return store.subjects() if store else []
+
+
+def unfinished(data: Path) -> list[SessionRow]:
+    """Those that were interrupted, and then the latest that were stopped."""
+    with opened(data) as store:
+        if not store:
+            return []
+        stopped = store.sessions(state="stopped", limit=MAX_STOPPED)
+        return store.interrupted() + [each for each in stopped if not store.is_running(each.id)]
+
+
+def set_aside(data: Path, session_id: int) -> None:
+    """Make an interrupted session a stopped one, which is not offered at every start."""
+    with Store(data) as store:
+        lock = store.lock(session_id)
+        try:
+            if (session := store.session(session_id)).state == "open":
+                store.update(session, state="stopped")
+        finally:
+            lock.release()
+
+
+def opened(data: Path) -> AbstractContextManager[Store | None]:
+    """Looking makes no data folder."""
+    return Store(data) if (data / FILE_NAME).exists() else nullcontext()

@@ -1,0 +1,102 @@
+"""Writes tables or a report of a session, a subject or the whole study."""
+
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Input, Label
+
+from threshlab_console import reports
+from threshlab_console.reports import ExistsError, Selection, Written
+from threshlab_console.store import SessionRow, Store
+from threshlab_console.ui.screens.dialogs import Confirm, Dialog
+from threshlab_console.ui.screens.page import in_background, tell
+from threshlab_console.ui.widgets.tables import Column, Table
+from threshlab_console.ui.work.control import Control
+from threshlab_console.ui.work.drafts import located
+
+CSV, MLP, REPORT = "CSV tables", "MLP toolbox files", "HTML report"
+_USUAL_PATHS = {CSV: "export", MLP: "export-mlp", REPORT: "report.html"}
+
+
+class Export(Dialog[None]):
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", show=False),
+    ]
+
+    def __init__(self, control: Control, session: SessionRow) -> None:
+        super().__init__()
+        self._control = control
+        scopes = {
+            "the whole study": Selection(),
+            f"subject {session.subject}": Selection(subjects=[session.subject]),
+            f"session {session.id}": Selection(sessions=[session.id]),
+        }
+        self._options = [(kind, *scope) for kind in _USUAL_PATHS for scope in scopes.items()]
+        self._table = Table(id="exports")
+        self._table.can_focus = False
+        self._path = Input(_USUAL_PATHS[CSV], compact=True)
+
+    def compose(self) -> ComposeResult:
+        with self.frame("Export", "↑↓ choose · enter write · esc cancel"):
+            yield self._table
+            yield Label("Names and notes are left out. Write it to:")
+            yield self._path
+
+    def on_mount(self) -> None:
+        table = [((kind, ""), (f"of {scope}", "")) for kind, scope, _ in self._options]
+        self._table.fill((Column(""), Column("")), table, 0)
+
+    def action_move(self, step: int) -> None:
+        self._table.action_move(step)
+
+    @on(Table.Moved)
+    def _moved(self) -> None:
+        if self._path.value in _USUAL_PATHS.values():
+            self._path.value = _USUAL_PATHS[self._options[self._table.cursor][0]]
+            self._path.select_all()
+
+    @on(Input.Submitted)
+    def _submitted(self) -> None:
+        if not self._path.value.strip():
+            return
+        kind, _, selection = self._options[self._table.cursor]
+        path = Path(located(self._path.value.strip())).absolute()
+        # It outlives this dialog, and Review too.
+        app, owner = self.app, self.app.screen_stack[0]
+
+        def write(overwrite: bool | None) -> None:
+            if overwrite is not None:
+                job = partial(_write, self._control, kind, selection, path, overwrite)
+                in_background(owner, job, done)
+
+        def done(result: Written | ExistsError) -> None:
+            if isinstance(result, ExistsError):
+                question = Confirm("Replace it?", f"{result}.")
+                app.push_screen(question, lambda yes: write(True) if yes else None)
+            else:
+                text = "\n".join([str(path), *result.remarks])
+                tell(owner, text, title=f"Wrote the {kind}", timeout=15)
+
+        self.dismiss()
+        tell(owner, f"Writing the {kind}…", timeout=2)
+        write(False)
+
+
+def _write(
+    control: Control, kind: str, selection: Selection, path: Path, overwrite: bool
+) -> Written | ExistsError:
+    try:
+        with Store(control.data) as store:
+            if kind == MLP:
+                return reports.export_mlp(store, path, selection=selection, overwrite=overwrite)
+            writer = reports.export_csv if kind == CSV else reports.write_report
+            with control.programs.engine() as engine:
+                return writer(store, path, engine=engine, selection=selection, overwrite=overwrite)
+    except ExistsError as error:
+        return error

@@ -1,0 +1,67 @@
+"""The dialog that stays while a sample plays."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Label
+
+from threshlab_console.session import Plan
+from threshlab_console.ui import words
+from threshlab_console.ui.screens.dialogs import Dialog
+from threshlab_console.ui.screens.page import in_background
+from threshlab_console.ui.work.control import Control
+from threshlab_console.ui.work.sample import Sample
+
+
+class Listening(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "go_on", show=False)]
+
+    @dataclass
+    class Prompted(Message):
+        text: str
+
+    def __init__(self, control: Control, booth: str, plan: Plan) -> None:
+        super().__init__()
+        self._control, self._booth, self._plan = control, booth, plan
+        self._sample: Sample | None = None
+
+    def compose(self) -> ComposeResult:
+        with self.frame(f"{self._plan.items[0].step} in {self._booth}", "esc close"):
+            yield Label()
+
+    def on_mount(self) -> None:
+        self.action_go_on()
+
+    def on_unmount(self) -> None:
+        if self._sample:
+            self._sample.stop.set()
+
+    def action_go_on(self) -> None:
+        if self._sample:
+            self._sample.key.set()
+            return
+        self._sample = sample = Sample(self._control, self._booth, self._plan)
+        self._say("Checking the sound with the booth…")
+        in_background(
+            self,
+            lambda: sample.play(lambda text: self.post_message(self.Prompted(text))),
+            self._ended,
+            failed=self._ended,
+        )
+
+    @on(Prompted)
+    def _prompted(self, event: Prompted) -> None:
+        if self._sample:
+            self._say(f"{event.text}\n\nPress enter to go on." if event.text else "Playing…")
+
+    def _ended(self, text: str) -> None:
+        self._sample = None
+        self._say(f"{text}\n\nPress enter to play another.")
+
+    def _say(self, text: str) -> None:
+        self.query_one(Label).update(Content(words.paragraphs(text)))

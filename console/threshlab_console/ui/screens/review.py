@@ -1,0 +1,236 @@
+"""Browse past sessions, and decide which blocks count."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Input
+
+from threshlab_console import wording
+from threshlab_console.store import SessionRow
+from threshlab_console.ui.screens.dialogs import Ask
+from threshlab_console.ui.screens.exporting import Export
+from threshlab_console.ui.screens.notes import take_note
+from threshlab_console.ui.screens.page import Page, in_background, tell
+from threshlab_console.ui.widgets import rows
+from threshlab_console.ui.widgets.bars import KeyBar, TopBar
+from threshlab_console.ui.widgets.tables import Table
+from threshlab_console.ui.widgets.visit import VisitPane
+from threshlab_console.ui.work import review
+from threshlab_console.ui.work.review import Comparison, Visit
+from threshlab_protocol.messages.engine import Pooled
+
+SETTLE_S = 0.08  # A held arrow key passes over rows without loading each.
+
+
+class Review(Page):
+    """A narrow terminal shows the list or the session, and a wide one both."""
+
+    place = "Review"
+    AUTO_FOCUS = "#sessions"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "back", "Back"),
+        Binding("enter", "open", "Open", priority=True),
+        Binding("slash", "search", "Search", key_display="/"),
+        Binding("x", "exclude", "Exclude"),
+        Binding("x", "include", "Take back"),
+        Binding("a", "whole_subject", "All visits"),
+        Binding("t", "tables", "Trials, notes"),
+        Binding("e", "export", "Export"),
+        Binding("p", "resume", "Resume"),
+        Binding("w", "note", "Note"),
+        Binding("down", "to_list", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._search = Input(id="search", placeholder="/ search", compact=True, max_length=200)
+        self._list = Table(id="sessions", classes="panel")
+        self._pane = VisitPane()
+        self._found: list[tuple[SessionRow, bool]] = []
+        self._more = False
+        self._whole_subject = False
+
+    def compose(self) -> ComposeResult:
+        yield TopBar()
+        with Horizontal():
+            with Vertical(id="browser"):
+                yield self._search
+                yield self._list
+            yield self._pane
+        yield KeyBar("back", "open")
+
+    def on_mount(self) -> None:
+        self._pane.show(None)
+        self._find()
+
+    def on_descendant_focus(self) -> None:
+        self.set_class(self.focused not in (self._search, self._list), "-inside")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        visit, chosen = self._visit, self._pane.chosen
+        inside = visit is not None and self.focused not in (self._search, self._list)
+        match action:
+            case "open":
+                return self.focused is self._list and bool(self._found)
+            case "exclude" | "include":
+                wanted = action == "exclude"
+                return inside and chosen is not None and (chosen.block.excluded is None) == wanted
+            case "whole_subject" | "tables":
+                return inside
+            case "resume":
+                return bool(
+                    visit and visit.session.state in ("open", "stopped") and not visit.running
+                )
+            case "export" | "note":
+                return visit is not None
+        return True
+
+    @property
+    def _session_id(self) -> int | None:
+        return self._found[self._list.cursor][0].id if self._found else None
+
+    @property
+    def _visit(self) -> Visit | None:
+        """None while the pane is behind the list, so that no key acts on the wrong session."""
+        visit = self._pane.visit
+        return visit if visit and visit.session.id == self._session_id else None
+
+    def action_back(self) -> None:
+        if self.focused is self._list:
+            self.app.action_overview()
+        else:
+            self.action_to_list()
+
+    def action_to_list(self) -> None:
+        self.remove_class("-inside")
+        self._list.focus()
+
+    def action_search(self) -> None:
+        self.remove_class("-inside")
+        self._search.focus()
+
+    def action_whole_subject(self) -> None:
+        self._whole_subject = not self._whole_subject
+        self._load()
+
+    def action_tables(self) -> None:
+        self._pane.toggle_class("-tables")
+        self._pane.blocks.focus()
+
+    def action_exclude(self) -> None:
+        chosen = self._pane.chosen
+        assert chosen
+        title = f"Exclude block {chosen.block.number} of session {chosen.session.id}"
+        why = "Why? Its trials stay as they are, and x takes it back."
+        exclude = partial(review.exclude, self.control.data, chosen.block)
+
+        def answered(reason: str | None) -> None:
+            if reason:
+                in_background(self, partial(exclude, reason), lambda _: self._load())
+
+        self.app.push_screen(Ask(title, why), answered)
+
+    def action_include(self) -> None:
+        assert self._pane.chosen
+        block = self._pane.chosen.block
+
+        def done(_: None) -> None:
+            tell(self, f"Block {block.number} is back in. The reason was: {block.excluded}")
+            self._load()
+
+        in_background(self, partial(review.exclude, self.control.data, block, None), done)
+
+    def action_export(self) -> None:
+        assert self._visit
+        self.app.push_screen(Export(self.control, self._visit.session))
+
+    def action_note(self) -> None:
+        assert self._visit
+        take_note(self, self._visit.session, self._load)
+
+    def action_resume(self) -> None:
+        assert self._visit
+        self.app.resume(self._visit.session)
+        self.app.action_overview()
+
+    @on(Input.Changed)
+    def _find(self) -> None:
+        job = partial(review.sessions, self.control.data, self._search.value, None)
+        in_background(self, job, partial(self._listed, []), latest="find")
+
+    @on(Input.Submitted)
+    def _searched(self) -> None:
+        self.action_to_list()
+
+    def _listed(
+        self, earlier: list[tuple[SessionRow, bool]], page: Sequence[tuple[SessionRow, bool]]
+    ) -> None:
+        self._found, self._more = [*earlier, *page], len(page) == review.PAGE
+        table = [rows.session(row, running=running) for row, running in self._found]
+        self._list.empty = "No session matches" if self._search.value else "No sessions yet"
+        self._list.fill(rows.SESSIONS, table, self._list.cursor if earlier else 0)
+        total = wording.count(len(table), "session")
+        self._list.label("Sessions", f"the latest {total}, ↓ for more" if self._more else total)
+        self._load()
+
+    @on(Table.Moved, "#sessions")
+    def _moved(self) -> None:
+        if self._more and self._list.cursor >= len(self._found) - 1:
+            self._more = False
+            job = partial(review.sessions, self.control.data, self._search.value, self._session_id)
+            in_background(self, job, partial(self._listed, self._found), latest="find")
+        self._load(after_s=SETTLE_S)
+
+    @on(Table.Chosen, "#sessions")
+    def action_open(self) -> None:
+        self.add_class("-inside")
+        if not self._visit:
+            self._load()
+        self._pane.visible = True
+        self._pane.blocks.focus()
+
+    def _load(self, after_s: float = 0.0) -> None:
+        if (session_id := self._session_id) is None:
+            self._loaded(None)
+            return
+        job = partial(
+            review.visit, self.control.data, session_id, whole_subject=self._whole_subject
+        )
+        in_background(self, job, self._loaded, latest="visit", after_s=after_s)
+
+    def _loaded(self, visit: Visit | None) -> None:
+        self._pane.show(visit, whole_subject=self._whole_subject)
+        self._compare()
+
+    @on(Table.Moved, "#blocks")
+    def _compare(self) -> None:
+        self.refresh_bindings()
+        self.workers.cancel_group(self, "compare")
+        visit, chosen = self._pane.visit, self._pane.chosen
+        if visit and chosen:
+            job = partial(review.compare, self.control.data, chosen, visit.members)
+            in_background(self, job, self._compared, latest="compare")
+        else:
+            self._pane.show_comparison(None)
+
+    def _compared(self, comparison: Comparison) -> None:
+        pane, group = self._pane, comparison.counted
+        pane.show_comparison(comparison)
+        if not group or group[0].block.kind == "audiogram":
+            return
+        arguments = self.control.data, group, self.control.programs
+        step = partial(in_background, self, failed=pane.show_no_fit, latest="compare")
+
+        def pooled(found: Pooled) -> None:
+            pane.show_pooled(group, found)
+            if found.estimate.threshold is None:
+                pane.show_no_fit("These blocks have no threshold")
+            else:
+                step(partial(review.fit, *arguments), partial(pane.show_fit, group[0].track.unit))
+
+        step(partial(review.pool, *arguments), pooled, after_s=SETTLE_S)

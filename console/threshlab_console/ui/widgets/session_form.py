@@ -1,0 +1,137 @@
+"""Who listens to what, and where."""
+
+from collections.abc import Iterable, Mapping
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical
+from textual.widgets import Input, Label
+
+from threshlab_console.session import Listener, is_virtual
+from threshlab_console.store import Subject
+from threshlab_console.ui.widgets.finder import Finder
+from threshlab_console.ui.widgets.tables import Column, Table
+from threshlab_console.ui.words import plain
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.settings import parse
+
+PERSON, SIMULATED = "the subject", "simulated"
+WATCHABLE_PACE_S = 0.6
+
+_DETAILS = ("name", "sex", "age", "note")
+_LISTS = {
+    "subject": ("Earlier subjects", "A new subject"),
+    "experiment": ("Experiments", "Or the path of a plan or a custom experiment"),
+    "booth": ("Booths", "Or a booth's address, as HOST:PORT"),
+    "answers": ("Who answers", "A simulated listener with this threshold"),
+}
+_COLUMNS = (Column("", most=32), Column("", spare=1, cut=True))
+
+
+class SessionForm(Vertical):
+    """Under its fields, one list shows the matches of whichever is being typed in."""
+
+    def __init__(self) -> None:
+        super().__init__(id="who")
+        self.subject = Finder(id="subject", literal=True, placeholder="a code, such as s01")
+        self.experiment = Finder(id="experiment")
+        self.booth = Finder(id="booth")
+        self.answers = Finder(id="answers")
+        self._details = {name: Input(id=name, compact=True) for name in _DETAILS}
+        self._list = Table(id="matches", classes="panel")
+        self._list.can_focus = False
+        self._listed = self.subject
+        self._known: dict[str, Subject] = {}
+        self._answered_in = ""
+
+    def compose(self) -> ComposeResult:
+        with Container(id="fields", classes="panel") as fields:
+            fields.border_title = "Session"
+            finders = (self.subject, self.experiment, self.booth, self.answers)
+            for field in (*finders, *self._details.values()):
+                yield Label(str(field.id).capitalize())
+                yield field
+        yield self._list
+
+    def on_mount(self) -> None:
+        self.answers.offer(
+            {
+                PERSON: "at the keypad, or by your keys",
+                SIMULATED: "or type its threshold",
+            }
+        )
+
+    def restart(self, booths: Mapping[str, str], booth: str) -> None:
+        """For the next subject. The experiment stays, since a study repeats it."""
+        for field in self._details.values():
+            field.value = ""
+        self.subject.choose("")
+        self.booth.offer(booths)
+        self.booth.choose(booth)
+        self._answered_in = ""
+        self.subject.focus()
+
+    def know(self, subjects: Iterable[Subject]) -> None:
+        self._known = {each.id: each for each in subjects}
+        self.subject.offer({each.id: each.name for each in self._known.values()})
+
+    @property
+    def is_known(self) -> bool:
+        return self.subject.chosen in self._known
+
+    def person(self) -> Subject:
+        if not self.subject.chosen:
+            raise InvalidError("type the subject's id")
+        typed = {name: field.value.strip() for name, field in self._details.items()}
+        typed["age"] = typed["age"].replace(",", ".")
+        given = {name: text for name, text in typed.items() if text}
+        return parse(Subject, {"id": self.subject.chosen, **given})
+
+    def listener(self) -> Listener | None:
+        answers = self.answers.chosen
+        if answers == PERSON:
+            return None
+        try:
+            threshold = None if answers == SIMULATED else answers
+            return parse(Listener, {"threshold": threshold, "pace_s": WATCHABLE_PACE_S})
+        except InvalidError:
+            raise InvalidError(
+                f"Answers takes {PERSON!r}, {SIMULATED!r} or a simulated listener's threshold,"
+                f" not {answers!r}"
+            ) from None
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if isinstance(event.widget, Finder):
+            self._listed = event.widget
+            self._show_list()
+
+    def on_descendant_blur(self) -> None:
+        if not isinstance(self.screen.focused, Finder):
+            self._listed = self.experiment
+            self._show_list()
+
+    @on(Finder.Moved)
+    def _moved(self, event: Finder.Moved) -> None:
+        if event.finder is self.subject:
+            # What is left empty stays as it was, and so is shown in the empty field.
+            known = self._known.get(self.subject.chosen)
+            for name, field in self._details.items():
+                value = getattr(known, name, None)
+                text = f"{value:g}" if isinstance(value, float) else plain(value or "")
+                field.placeholder = text or "optional"
+        if self.booth.chosen != self._answered_in:
+            # A simulated listener is never carried over to a booth that makes sound.
+            self._answered_in = self.booth.chosen
+            self.answers.choose(SIMULATED if is_virtual(self.booth.chosen) else PERSON)
+        self._show_list()
+
+    @on(Table.Moved)
+    def _clicked(self, event: Table.Moved) -> None:
+        self._listed.choose(self._listed.matches[event.table.cursor])
+
+    def _show_list(self) -> None:
+        finder = self._listed
+        title, self._list.empty = _LISTS[str(finder.id)]
+        rows = [((each, ""), (finder.options[each], "muted")) for each in finder.matches]
+        self._list.label(title, "↑↓ choose" if rows else "")
+        self._list.fill(_COLUMNS, rows, finder.cursor)

@@ -1,0 +1,152 @@
+"""One past session: its blocks, overlaid, pooled and fitted."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Container, Vertical, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from threshlab_console import wording
+from threshlab_console.reports import facts
+from threshlab_console.session.pooling import Member
+from threshlab_console.ui import words
+from threshlab_console.ui.widgets import audiogram, charts, rows
+from threshlab_console.ui.widgets.drawing import Drawing
+from threshlab_console.ui.widgets.lines import Line, spread, wrapped
+from threshlab_console.ui.widgets.tables import Table
+from threshlab_console.ui.work.review import Comparison, Visit
+from threshlab_protocol.messages.engine import Estimate, Pooled
+from threshlab_protocol.messages.fit import Fit
+
+
+class VisitPane(Vertical):
+    def __init__(self) -> None:
+        super().__init__(id="visit")
+        self.visit: Visit | None = None
+        self.blocks = Table(id="blocks", classes="panel", empty="No blocks")
+        self._heading, self._numbers = Drawing(id="heading"), Drawing(id="numbers")
+        self._overlay = Drawing(id="overlay", classes="panel")
+        self._fit = Drawing(id="fit", classes="panel")
+        self._trials = Table(id="trials", classes="panel", empty="No trials")
+        self._notes = Static()
+        self._pooled: Sequence[tuple[str, str]] = ()
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield self.blocks
+        yield self._numbers
+        with Container(id="charts"):
+            yield self._overlay
+            yield self._fit
+            yield self._trials
+            with VerticalScroll(id="notes", classes="panel") as notes:
+                notes.border_title = "Notes"
+                yield self._notes
+
+    @property
+    def chosen(self) -> Member | None:
+        members = self.visit.members if self.visit else ()
+        return members[self.blocks.cursor] if members else None
+
+    def show(self, visit: Visit | None, *, whole_subject: bool = False) -> None:
+        before, self.visit = self.chosen, visit
+        self.visible = visit is not None
+        if visit is None:
+            return
+        self._heading.draw(_paint_heading, visit)
+        keys = [(each.block.id, each.track.number) for each in visit.members]
+        own = [k for k, each in enumerate(visit.members) if each.session.id == visit.session.id]
+        kept = before and (before.block.id, before.track.number)
+        table = [rows.block(each, among_sessions=whole_subject) for each in visit.members]
+        self.blocks.label("Blocks of all this subject's sessions" if whole_subject else "Blocks")
+        self.blocks.fill(rows.BLOCKS, table, keys.index(kept) if kept in keys else min(own or [0]))
+        self._notes.update(_notes(visit))
+
+    def show_comparison(self, comparison: Comparison | None) -> None:
+        self._pooled = ()
+        self._numbers.draw(_paint_numbers, ())
+        self._fit.label("Pooled fit")
+        self._fit.draw(
+            charts.note, "Fitting…" if comparison and comparison.counted else "No block counts"
+        )
+        if comparison is None:
+            self._overlay.draw(charts.note, "No trials")
+            self._trials.fill(rows.TRIALS, (), 0)
+            return
+        chosen, trials = comparison.overlaid[-1]
+        self._trials.label(f"Trials of block {chosen.block.number}")
+        self._trials.fill(rows.TRIALS, [rows.trial(chosen.block, each) for each in trials], 0)
+        self.set_class(chosen.block.kind == "audiogram", "-audiogram")
+        if chosen.block.kind == "audiogram":
+            self._overlay.label(f"Audiogram, block {chosen.block.number}")
+            self._overlay.draw(audiogram.chart, [chosen.block])
+            lines = audiogram.averages([chosen.block])
+            self._numbers.draw(_paint_numbers, [(each, "strong") for each in lines])
+            return
+        several = len({each.session.id for each, _ in comparison.overlaid}) > 1
+        blocks = [
+            (rows.label(each, among_sessions=several), each.track, own)
+            for each, own in comparison.overlaid
+        ]
+        title = f"{wording.count(len(blocks), 'block')}, {chosen.track.unit}"
+        self._overlay.label(title, charts.legend(chosen.track))
+        self._overlay.draw(charts.overlay_chart, blocks, facts.design(chosen).scale == "log")
+
+    def show_pooled(self, group: Sequence[Member], pooled: Pooled) -> None:
+        result = wording.result(pooled.estimate, group[0].track.unit)
+        blocks = wording.count(len(group), "simulated " * group[0].session.simulated + "block")
+        self._pooled = [(f"{blocks} pooled: {result}", "strong")]
+        self._pooled += [(message, "warn") for message in pooled.estimate.messages]
+        self._numbers.draw(_paint_numbers, self._pooled)
+
+    def show_fit(self, unit: str, fit: Fit) -> None:
+        estimate = Estimate(threshold=fit.threshold, low=fit.low, high=fit.high, flags=fit.flags)
+        slope = "" if fit.slope is None else f", slope {fit.slope:.3g}"
+        line = f"Free fit{slope}: {wording.result(estimate, unit)}"
+        self._numbers.draw(_paint_numbers, [*self._pooled[:1], (line, ""), *self._pooled[1:]])
+        share = "yes" if fit.task == "yes-no" else "right"
+        self._fit.label(f"Pooled fit: share {share} by {unit}", "○ under 5 trials  ● more")
+        self._fit.draw(charts.fit_chart, fit.picture, fit.scale == "log")
+
+    def show_no_fit(self, why: str) -> None:
+        self._fit.draw(charts.note, why)
+
+
+def _notes(visit: Visit) -> Content:
+    texts = [("On the subject", visit.subject.note)] * bool(visit.subject.note)
+    texts += [(each.at[:16].replace("T", " "), each.text) for each in visit.notes]
+    notes = [Content.assemble((f"{when}\n", "dim"), words.paragraphs(text)) for when, text in texts]
+    return Content("\n").join(notes) if notes else Content.styled("No notes", "dim")
+
+
+def _paint_heading(width: int, height: int, visit: Visit) -> list[Line]:
+    session, subject = visit.session, visit.subject
+    age = "" if session.age is None else f"age {session.age:g}"
+    details = "".join(f" · {each}" for each in (subject.name, subject.sex, age) if each)
+    about = [
+        f"session {session.id}",
+        session.started[:16].replace("T", " "),
+        session.title,
+        session.booth_name,
+        "uncalibrated" if session.booth_info and not session.calibrated else "",
+        rows.state(session, running=visit.running),
+        session.reason,
+    ]
+    return [
+        spread([(subject.id, "strong"), (details, "")], words.tag(session), width),
+        spread(
+            [(" · ".join(filter(None, about)), "muted")],
+            [(wording.count(len(visit.notes), "note"), "accent")] if visit.notes else [],
+            width,
+        ),
+    ]
+
+
+def _paint_numbers(width: int, height: int, texts: Sequence[tuple[str, str]]) -> list[Line]:
+    """Whole or not at all, so that no number is seen without its flags."""
+    lines: list[Line] = []
+    for text, ink in texts:
+        if len(lines) + len(more := wrapped(text, ink, width)) <= height:
+            lines += more
+    return lines

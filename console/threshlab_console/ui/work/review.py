@@ -1,0 +1,112 @@
+"""What Review shows: a page of sessions, one session's blocks, and one block among its like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from threshlab_console.reports import facts
+from threshlab_console.session import Programs, pooling
+from threshlab_console.session.pooling import Member
+from threshlab_console.store import Attempt, BlockRow, Note, SessionRow, Store, Subject
+from threshlab_console.store.browsing import find_sessions
+from threshlab_console.ui.work.history import entries, opened
+from threshlab_protocol.messages.engine import Pooled
+from threshlab_protocol.messages.fit import Fit, FitRequest, fit_model
+
+PAGE = 200
+MAX_OVERLAID = 12
+FIT_S = 60.0
+
+
+@dataclass(frozen=True)
+class Visit:
+    session: SessionRow
+    running: bool
+    subject: Subject
+    notes: Sequence[Note]
+    members: Sequence[Member]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    counted: Sequence[Member]  # Those that measure what the chosen track does, and count.
+    overlaid: Sequence[tuple[Member, Sequence[Attempt]]]  # The chosen one is the last.
+
+
+def sessions(data: Path, search: str, before: int | None) -> list[tuple[SessionRow, bool]]:
+    """Each with whether some console is running it."""
+    with opened(data) as store:
+        if not store:
+            return []
+        found = find_sessions(store, search, before=before, limit=PAGE)
+        return [(each, _is_running(store, each)) for each in found]
+
+
+def visit(data: Path, session_id: int, *, whole_subject: bool) -> Visit:
+    with Store(data) as store:
+        session = store.session(session_id)
+        rows = store.sessions(subject=session.subject)[::-1] if whole_subject else [session]
+        members = [
+            each for row in rows for each in entries(replace(row, plan=None), store.blocks(row.id))
+        ]
+        subject, notes = store.subject(session.subject), store.notes(session_id)
+        return Visit(session, _is_running(store, session), subject, notes, members)
+
+
+def compare(data: Path, chosen: Member, among: Sequence[Member]) -> Comparison:
+    # Grouped as if it counted, so that an excluded block is still seen beside the others.
+    as_counted = replace(chosen.block, role="test", state="done", excluded=None)
+    stand_in = Member(chosen.session, as_counted, chosen.track)
+    groups = pooling.groups(stand_in if each is chosen else each for each in among)
+    group = next(group for group in groups if any(each is stand_in for each in group))
+    others = [each for each in group if each is not stand_in]
+    with Store(data) as store:
+        overlaid = [(each, _trials(store, each)) for each in [*others, chosen][-MAX_OVERLAID:]]
+    return Comparison(group if chosen.block.counts else others, overlaid)
+
+
+def pool(data: Path, group: Sequence[Member], programs: Programs) -> Pooled:
+    with Store(data) as store, programs.engine() as engine:
+        return facts.pooled(group, store, engine)
+
+
+def fit(data: Path, group: Sequence[Member], programs: Programs) -> Fit:
+    """A curve through all the group's trials, with a slope of its own, in the shown unit."""
+    design = facts.design(group[0])
+    setup = group[0].track.setup
+    model = fit_model(
+        task=design.task,
+        function="logistic",
+        scale=design.scale or "linear",
+        p_target=design.p_target,
+        fix={},
+    )
+    with Store(data) as store:
+        trials = [(each.track, trial) for each in group for trial in _trials(store, each)]
+    request = FitRequest(
+        model=model,
+        x=tuple(track.shown(trial.value) for track, trial in trials),
+        response=tuple(trial.response for _, trial in trials),
+        adaptive=setup.procedure.method != "constant" if setup else None,
+        detail=True,
+    )
+    with programs.engine() as engine:
+        return engine.ask(request, Fit, timeout_s=FIT_S)
+
+
+def exclude(data: Path, block: BlockRow, reason: str | None) -> None:
+    with Store(data) as store:
+        store.exclude(block, reason)
+
+
+def _trials(store: Store, member: Member) -> list[Attempt]:
+    trials = store.trials(member.block.id)
+    if member.block.kind == "audiogram":
+        return trials
+    return [each for each in trials if each.track == member.track.number]
+
+
+def _is_running(store: Store, session: SessionRow) -> bool:
+    return session.state == "open" and store.is_running(session.id)
