@@ -1,9 +1,10 @@
 """Exports, imports and reports.
 
 One real session of three 30-trial blocks is copied until the data holds a million trials: 1,112
-subjects, each in ten conditions. Every job is a whole command in a process of its own, and its time
-is processor time. The peer is what one would write by hand: pandas reading the same columns from
-the same file, for `trials.csv` alone.
+subjects, each with two sessions in each of five conditions. Every job is a whole command in a
+process of its own, and its time is processor time. The peer is what one would write by hand: pandas
+reading the same columns from the same file, for `trials.csv` alone (`--table trials`). Most of a
+full export's time goes into the 5,560 pooled thresholds and slopes of `conditions.csv`.
 """
 
 import os
@@ -18,7 +19,7 @@ from benchmarks import Figure
 from tests.reports.lab import copies
 from tests.support import THRESHLAB, output
 
-SUBJECTS, CONDITIONS, TRIALS = 1112, 10, 90
+SUBJECTS, SESSIONS, TRIALS = 1112, 10, 90
 
 # A child's peak memory starts from its parent's, so the parent must be a small one.
 LAUNCHER = """
@@ -70,9 +71,9 @@ def run() -> Iterator[Figure]:
 def measure(folder: Path) -> Iterator[Figure]:
     one, tenth, large = folder / "one", folder / "tenth", folder / "large"
     output("run", "pitch-tone", "--subject", "s", "--listener", 5, "--seed", 1, "--data", one)
-    copies(one, tenth, subjects=SUBJECTS // 10, conditions=CONDITIONS)
-    copies(one, large, subjects=SUBJECTS, conditions=CONDITIONS)
-    trials = f"{SUBJECTS * CONDITIONS * TRIALS:,} trials"
+    copies(one, tenth, subjects=SUBJECTS // 10, sessions=SESSIONS)
+    copies(one, large, subjects=SUBJECTS, sessions=SESSIONS)
+    trials = f"{SUBJECTS * SESSIONS * TRIALS:,} trials"
 
     def threshlab(job: str, data: Path, out: str, *options: object) -> Cost:
         return cost(*THRESHLAB, job, "--data", data, "--out", folder / out, *options)
@@ -100,9 +101,7 @@ def measure(folder: Path) -> Iterator[Figure]:
     files = list((folder / "f").glob("*/data.txt"))
     for again in ("", " again"):
         imported = cost(*THRESHLAB, "import", *files, "--data", folder / "imported")
-        yield Figure(
-            f"import{again}, {SUBJECTS // 10 * CONDITIONS * TRIALS:,} trials", str(imported)
-        )
+        yield Figure(f"import{again}, {SUBJECTS // 10 * SESSIONS * TRIALS:,} trials", str(imported))
     subject = threshlab("report", large, "g.html", "--subject", "s1")
     yield Figure(f"report on one subject (30 blocks) among {trials}", str(subject))
     study = threshlab("report", large, "h.html", *(f"--subject=s{k}" for k in range(100)))

@@ -51,6 +51,8 @@ def test_an_audiogram_its_averages_and_its_chart(tmp_path, threshold):
     with Store(tmp_path) as store:
         tables, page = exported(store, tmp_path / "out"), Page(store, tmp_path / "page.html")
 
+    order = [int(row["trial"]) for row in tables["trials"]]
+    assert order == list(range(1, len(order) + 1))
     left = [row for row in tables["thresholds"] if row["ear"] == "left"]
     assert [row["frequency"] for row in left] == ["500", "1000", "2000"]
     (average,) = (row for row in tables["pure_tone_averages"] if row["ear"] == "left")

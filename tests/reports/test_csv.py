@@ -91,7 +91,7 @@ def test_an_uncalibrated_level_is_never_spl(store, out):
     ]
     assert cells(tables["thresholds"][0], "threshold low high") == ["-104.25", "-107.5", "-101"]
     assert -106 < float(tables["conditions"][0]["threshold"]) < -102
-    assert tables["thresholds"][1]["condition"] == "level=70 nominal"
+    assert [row["condition"] for row in tables["thresholds"]] == ["default", "level=70 nominal"]
     assert "SPL" not in str([rows for name, rows in tables.items() if name != "dictionary"])
 
 
@@ -226,7 +226,7 @@ def test_memory_does_not_grow_with_the_study(store, tmp_path):
 
     def peak(subjects):
         folder = tmp_path / str(subjects)
-        copies(store.folder, folder, subjects=subjects, conditions=5)
+        copies(store.folder, folder, subjects=subjects, sessions=5)
         with Store(folder) as large:
             tracemalloc.start()
             written = export_csv(large, folder / "out", engine=LocalEngine())

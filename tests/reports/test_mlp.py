@@ -191,12 +191,12 @@ def test_a_bad_file_is_refused_whole(store, bring, text, labels, message):
 def test_export_and_import_round_trip(store, tmp_path):
     for subject in HOSTILE:
         session = add_session(store, subject, name="=Ada\tByron", note=NOTE, sex="f", age=31.5)
-        add_block(store, session)
+        add_block(store, session, set={"duration": 200})
         add_block(store, session, state="skipped")
     session = add_session(store, "sim", simulated=True, calibrated=False)
     add_block(store, session, set={"ear": "left", "frequency": 500})
     guessed = Estimate(threshold=9, flags=("guessing",), messages=("",))
-    add_block(store, session, "pitch-tone", [(5, True), (0.000312, False)], guessed)
+    add_block(store, session, "pitch-tone", [(5, True), (0.000312, False)], guessed, {"level": 70})
     out = tmp_path / "mlp"
     written = export_mlp(store, out, names=True)
 

@@ -67,7 +67,9 @@ def test_an_uncalibrated_report_never_says_spl(store, page):
     session = add_session(store, calibrated=False)
     add_block(store, session, set={"masker": "pink", "masker_level": 30})
     add_block(store, session, "pitch-tone", PITCH, Estimate(threshold=4.5), set={"level": 70})
-    text = page().text
+    found = page()
+    assert [row[-1] for row in found.rows if row[:1] == ["s1"]] == ["uncalibrated"] * 2
+    text = found.text
     for words in (
         "level -30 dB FS",
         "-70 dB FS) played",

@@ -42,7 +42,7 @@ _MEANINGS: dict[str | tuple[str, str], tuple[str, str]] = {
     "block": ("", "The block's number in its session, from 1"),
     "track": ("", "The track's number in its block; above 1 if interleaved, or in an audiogram"),
     "experiment": ("", "The experiment's name"),
-    "condition": ("", "The settings that differ from the experiment's built-in ones"),
+    "condition": ("", "The settings that differ from the experiment's built-in ones, or default"),
     "ear": ("", "both, left or right"),
     "frequency": ("Hz", "The experiment's frequency setting, where it has one"),
     "method": ("", "How values were chosen and the threshold was found"),

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from threshlab_console.audiogram import collect, pure_tone_averages
 from threshlab_console.reports import columns, facts
@@ -12,7 +13,7 @@ from threshlab_console.reports.cells import joined, numerals
 from threshlab_console.reports.files import Staging, Written
 from threshlab_console.reports.selection import EVERYTHING, Selection, Visits
 from threshlab_console.session.pooling import Engine, Member, groups
-from threshlab_console.store import BlockRow, SessionRow, Store, Subject
+from threshlab_console.store import BlockRow, SessionRow, Store, Subject, TrackRow
 from threshlab_console.store.reading import scored_columns, snapshot
 from threshlab_console.wording import count
 from threshlab_protocol.messages.engine import Estimate
@@ -21,8 +22,7 @@ Cells = dict[str, object]
 
 # SQLite writes the cells that need no rounding, in a fraction of the time that Python would take.
 _STORED_PER_TRIAL = (
-    "CAST(trial AS TEXT), value,"
-    " printf('%s,%s,%s,%s,%s', catch, response, target, key, answered_by),"
+    "trial, value, printf('%s,%s,%s,%s,%s', catch, response, target, key, answered_by),"
     " response_time_s, threshold, low, high, false_alarm_rate, ifnull(at, '')"
 )
 _PER_TRACK = columns.TABLES["trials.csv"][: -len(columns.PER_TRIAL.split())]
@@ -40,7 +40,7 @@ def export_csv(
 ) -> Written:
     """`names` adds names and notes, and `only` chooses among the tables, such as "trials.csv".
 
-    It holds one subject's blocks in memory at a time, and one track's trials.
+    It holds one subject's blocks in memory at a time, and one block's trials.
     """
     tables = dict(columns.TABLES)
     tables["sessions.csv"] += columns.PERSONAL if names else ()
@@ -76,13 +76,9 @@ class _Export:
             self._session(visits.subject, session)
         for session, blocks in visits.audiograms():
             self._averages(session, blocks)
-        trials = {}
-        for member in visits.members:
-            cells = _about_track(member)
-            trials[id(member)] = self._trials(member, cells)
-            self._write("thresholds.csv", cells | _outcome(member) | {"trials": trials[id(member)]})
-            if member.track.number == 1:
-                self._totals.update(block=1, excluded=int(not member.block.counts))
+        trials: dict[int, int] = {}
+        for _, tracks in groupby(visits.members, lambda each: each.block.id):
+            trials |= self._block(list(tracks))
         for group in groups(visits.members) if "conditions.csv" in self._files else ():
             self._condition(group, trials=sum(trials[id(each)] for each in group))
         self._totals.update(subject=1, trial=sum(trials.values()))
@@ -106,27 +102,22 @@ class _Export:
         if table in self._files:
             self._files[table].write(f"{joined(map(cells.get, self._tables[table]))}\n")
 
-    def _trials(self, member: Member, cells: Cells) -> int:
-        track = member.track
-        rows = scored_columns(self._store, track, _STORED_PER_TRIAL)
-        if not rows or "trials.csv" not in self._files:
-            return len(rows)
-        trial, value, answer, time_s, *running, alarms, at = zip(*rows, strict=True)
-        if track.result.threshold is None:
-            running = [(None,) * len(rows)] * len(running)
-        # Most of a line is the same through the track, and the rest holds no text of a user's.
-        table = [
-            [joined(map(cells.get, _PER_TRACK))] * len(rows),
-            trial,
-            numerals(map(track.shown, value)),
-            answer,
-            numerals(time_s),
-            *(numerals(map(track.shown, each)) for each in running),
-            numerals(alarms),
-            at,
-        ]
-        self._files["trials.csv"].write("\n".join(map(",".join, zip(*table, strict=True))) + "\n")
-        return len(rows)
+    def _block(self, tracks: list[Member]) -> dict[int, int]:
+        """Write its rows, and return how many trials each track has, by the `id` of its member."""
+        trials = {}
+        lines: list[tuple[int, str]] = []
+        for member in tracks:
+            cells = _about_track(member)
+            rows = scored_columns(self._store, member.track, _STORED_PER_TRIAL)
+            trials[id(member)] = len(rows)
+            self._write("thresholds.csv", cells | _outcome(member) | {"trials": len(rows)})
+            if rows and "trials.csv" in self._files:
+                lines += _lines(member.track, cells, rows)
+        if lines:
+            # Interleaved tracks go back into the order in which the subject met them.
+            self._files["trials.csv"].write("\n".join([line for _, line in sorted(lines)]) + "\n")
+        self._totals.update(block=1, excluded=int(not tracks[0].block.counts))
+        return trials
 
     def _condition(self, group: list[Member], *, trials: int) -> None:
         pooled = facts.pooled(group, self._store, self._engine)
@@ -182,6 +173,25 @@ class _Export:
         self._write("sessions.csv", cells)
 
 
+def _lines(track: TrackRow, cells: Cells, rows: list[Any]) -> Iterable[tuple[int, str]]:
+    """Each trial's number, and its line of trials.csv."""
+    trial, value, answer, time_s, *running, alarms, at = zip(*rows, strict=True)
+    if track.result.threshold is None:
+        running = [(None,) * len(rows)] * len(running)
+    # Most of a line is the same through the track, and the rest holds no text of a user's.
+    table: list[Iterable[str]] = [
+        [joined(map(cells.get, _PER_TRACK))] * len(rows),
+        map(str, trial),
+        numerals(map(track.shown, value)),
+        answer,
+        numerals(time_s),
+        *(numerals(map(track.shown, each)) for each in running),
+        numerals(alarms),
+        at,
+    ]
+    return zip(trial, map(",".join, zip(*table, strict=True)), strict=True)
+
+
 def _about_session(session: SessionRow) -> Cells:
     return {
         "subject": session.subject,
@@ -203,10 +213,11 @@ def _about_track(member: Member) -> Cells:
         "track": track.number,
         "step": block.step,
         "experiment": track.experiment,
-        "condition": facts.condition(member),
+        # R and pandas read an empty cell as missing, and silently drop its rows from any grouping.
+        "condition": facts.condition(member) or ("default" if track.setup else "unknown"),
         "ear": parameters.get("ear"),
         "frequency": frequency if isinstance(frequency, int | float) else None,
-        "unit": track.unit,
+        "unit": track.unit or ("none" if track.setup else "unknown"),
         "status": facts.status(block),
         "excluded": not block.counts,
         "flags": " ".join(track.result.flags),

@@ -1,55 +1,36 @@
-"""Brings trial files into the store. A block is known by its trials, so none comes in twice."""
+"""Brings trial files into the store, and no block twice."""
 
-import hashlib
 import itertools
 import math
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from threshlab_console.reports.facts import UNNAMED, Design
 from threshlab_console.reports.mlp import judging
-from threshlab_console.reports.mlp.labels import Labels, is_personal, level_text
+from threshlab_console.reports.mlp.labels import Labels, is_personal
+from threshlab_console.reports.mlp.matching import Held, Incoming
 from threshlab_console.reports.mlp.reading import FileBlock, read_sessions
-from threshlab_console.session.pooling import Member, members
+from threshlab_console.session.pooling import Member
 from threshlab_console.store import BlockRow, SessionRow, Store, Subject, TrackRow, now
 from threshlab_console.store.importing import Finished, add_trials
-from threshlab_console.store.reading import scored_columns
 from threshlab_console.store.records import MAX_TEXT_LENGTH
 from threshlab_console.wording import count
 from threshlab_protocol.errors import InvalidError
-from threshlab_protocol.messages.engine import Estimate
 
 BOOTH = "MLP toolbox"
 NOTHING_SAID = Labels()
-# A shorter block may be the beginning of another by chance.
-_LEAST_TO_GROW = 10
-
-
-@dataclass(frozen=True, eq=False)
-class _Block:
-    file: FileBlock
-    labels: Labels
-    estimate: Estimate
-
-    @cached_property
-    def values(self) -> list[float | None]:
-        return [None if math.isinf(level) else level for level in self.file.levels.tolist()]
-
-    def fingerprint(self, trials: int | None = None) -> bytes:
-        return _fingerprint(zip(self.values[:trials], self.file.responses.tolist(), strict=False))
 
 
 @dataclass(frozen=True)
 class TrialFiles:
     """Files that have been read and checked, and have not touched the store."""
 
-    sessions: list[list[list[_Block]]]  # Of each file.
+    sessions: list[list[list[Incoming]]]  # Of each file.
     said: Labels
     passed_over: list[Path]
 
@@ -82,7 +63,7 @@ def import_mlp(store: Store, files: TrialFiles, *, names_as_ids: bool = False) -
     return [*importer.remarks(), *passed]
 
 
-def _judged(block: FileBlock, said: Labels) -> _Block:
+def _judged(block: FileBlock, said: Labels) -> Incoming:
     labels = said.over(block.labels)
     task = judging.task_of(block, labels.task)
     labels = replace(labels, task=task, method=labels.method or block.method)
@@ -93,47 +74,7 @@ def _judged(block: FileBlock, said: Labels) -> _Block:
             raise InvalidError(f"a note is limited to {MAX_TEXT_LENGTH:,} characters")
     except InvalidError as error:
         raise InvalidError(f"{block.where}: {error}") from None
-    return _Block(block, labels, judging.estimate_of(block, labels))
-
-
-def _fingerprint(trials: Iterable[tuple[float | None, int]]) -> bytes:
-    """Of levels as a file holds them, so that a spreadsheet's re-saving changes nothing."""
-    text = " ".join(
-        f"{'' if value is None else level_text(value).replace('-0.000', '0.000')}:{response:d}"
-        for value, response in trials
-    )
-    return hashlib.sha256(text.encode()).digest()
-
-
-class _Held:
-    """A subject's stored tracks. Each matches once: two visits may go the very same way."""
-
-    def __init__(self, store: Store, subject: str) -> None:
-        self._tracks: dict[bytes, list[Member]] = defaultdict(list)
-        self._last: dict[bytes, int] = {}  # Imported sessions' last blocks, and their lengths.
-        for session in reversed(store.sessions(subject=subject)):
-            blocks = store.blocks(session.id)
-            for member in members(session, blocks):
-                rows = scored_columns(store, member.track, "value, response")
-                key = _fingerprint((member.track.shown(value), right) for value, right in rows)
-                self._tracks[key].append(member)
-                if session.source and member.block is blocks[-1] and len(rows) >= _LEAST_TO_GROW:
-                    self._last[key] = len(rows)
-        self._lengths = sorted(set(self._last.values()), reverse=True)
-
-    def take(self, block: _Block) -> Member | None:
-        same = self._tracks.get(block.fingerprint())
-        return same.pop(0) if same else None
-
-    def take_beginning(self, block: _Block) -> tuple[Member | None, int]:
-        """The stored block that an earlier copy of the file broke off in, and its length."""
-        for length in self._lengths:
-            if length < len(block.values) and (key := block.fingerprint(length)) in self._last:
-                for member in self._tracks[key]:
-                    if member.session.source and member.block.number == block.file.number:
-                        self._tracks[key].remove(member)
-                        return member, length
-        return None, 0
+    return Incoming(block, labels, judging.estimate_of(block, labels))
 
 
 class _Importer:
@@ -147,7 +88,7 @@ class _Importer:
         self._coded: set[str] = set()
         self._totals: Counter[str] = Counter()
 
-    def subject(self, block: _Block) -> Subject:
+    def subject(self, block: Incoming) -> Subject:
         """A person's name never becomes an id by default, since ids go into every export."""
         nsub, name = block.file.person[:2]
         if block.labels.subject:
@@ -164,9 +105,9 @@ class _Importer:
             self._coded.add(code)
         return Subject(id=self._id_of_name[name], name=name)
 
-    def add(self, subject: Subject, sessions: list[list[_Block]]) -> None:
+    def add(self, subject: Subject, sessions: list[list[Incoming]]) -> None:
         with self._store.transaction():
-            held = _Held(self._store, subject.id)
+            held = Held(self._store, subject.id)
             matches = [[held.take(block) for block in blocks] for blocks in sessions]
             for blocks, matched in zip(sessions, matches, strict=True):
                 self._add_session(subject, blocks, matched, held)
@@ -193,7 +134,7 @@ class _Importer:
             )
 
     def _add_session(
-        self, subject: Subject, blocks: list[_Block], matched: list[Member | None], held: _Held
+        self, subject: Subject, blocks: list[Incoming], matched: list[Member | None], held: Held
     ) -> None:
         session = None
         for block, member in zip(blocks, matched, strict=True):
@@ -218,7 +159,7 @@ class _Importer:
                 flagged=bool(set(block.estimate.flags) - {"recomputed"}),
             )
 
-    def _open(self, subject: Subject, first: _Block) -> SessionRow:
+    def _open(self, subject: Subject, first: Incoming) -> SessionRow:
         person = first.file.person
         known = next(iter(self._store.sessions(subject=subject.id, limit=1)), None)
         # What the lab has entered itself is newer than its history.
@@ -241,7 +182,7 @@ class _Importer:
         self._totals["session"] += 1
         return session
 
-    def _revise(self, member: Member, block: _Block, had: int) -> None:
+    def _revise(self, member: Member, block: Incoming, had: int) -> None:
         """Add the trials that a stored block lacks, and what the user now says of it."""
         old = member.track
         if had == len(block.values) and not self._said.known:
@@ -259,7 +200,7 @@ class _Importer:
             self._totals["relabelled"] += had == len(block.values)
         self._add_trials(member.block, block, had=had)
 
-    def _add_trials(self, row: BlockRow, block: _Block, *, had: int) -> None:
+    def _add_trials(self, row: BlockRow, block: Incoming, *, had: int) -> None:
         def column(name: str, *, is_wanted: bool = True) -> Iterable[float | None]:
             if not is_wanted or name not in block.file.own:
                 return itertools.repeat(None)
@@ -278,7 +219,7 @@ class _Importer:
         self._totals["trial"] += len(block.values) - had
 
 
-def _row(session: SessionRow, block: _Block) -> BlockRow:
+def _row(session: SessionRow, block: Incoming) -> BlockRow:
     labels = block.labels
     settings = {key: getattr(labels, key) for key in Design._fields} | {
         "nsub": block.file.person.nsub,

@@ -42,6 +42,7 @@ class Row:
     curve: Curve | None
     blocks: int
     trials: int
+    is_uncalibrated: bool
     bar: Markup | None = None
     chart: Markup | None = None
 
@@ -78,6 +79,7 @@ class Section:
                 curve=pooled.curve
                 and replace(pooled.curve, x=tuple(map(track.shown, pooled.curve.x))),
                 blocks=len(group),
+                is_uncalibrated=facts.is_uncalibrated(group[0]),
                 trials=len(pooled_trials[-1]),
             )
             listener.rows.append(row)
