@@ -22,8 +22,9 @@ import psutil
 
 from benchmarks import Figure
 from tests.booth import measures
-from tests.booth.remote import RATE, Remote, noise, until
+from tests.booth.remote import RATE, Remote, noise
 from tests.jack_rig import DEVICE, Rig
+from tests.protocol.services import until
 from threshlab_protocol.child import Child
 from threshlab_protocol.messages import Ok
 from threshlab_protocol.messages import booth as m

@@ -4,7 +4,7 @@ import logging
 import math
 import secrets
 from collections import OrderedDict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -24,6 +24,7 @@ from threshlab_audio.jobs import Answer, Reading, Trial
 from threshlab_audio.memory import Memory
 from threshlab_audio.speaker import Speaker
 from threshlab_audio.stage import Stage
+from threshlab_audio.tenant import Tenant
 from threshlab_audio.view import View
 from threshlab_protocol.audio import Stereo
 from threshlab_protocol.errors import InvalidError, RefusedError
@@ -32,22 +33,6 @@ from threshlab_protocol.messages import booth as m
 REMEMBERED_IDS = 50_000
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(kw_only=True)
-class Tenant:
-    """The last holder. It outlasts its lease, since its subject may still answer."""
-
-    request: m.Acquire
-    dose: Dose
-    kept: m.Result | None
-    lease: str | None
-    renewed_s: float
-    silenced: bool = False
-
-    @property
-    def lapses_s(self) -> float:
-        return self.renewed_s + self.request.lease_s if self.lease else math.inf
 
 
 class Booth:
@@ -112,7 +97,7 @@ class Booth:
         self._stage.tick()
         if self._tenant and clock() >= self._tenant.lapses_s:
             log.warning("the lease of %r lapsed", self._tenant.request.label)
-            self._tenant.lease = None
+            self._tenant.lease = ""
             self._quieten("the console's lease lapsed")
 
     @property
@@ -159,9 +144,7 @@ class Booth:
 
     def acquire(self, request: m.Acquire) -> m.Lease:
         before = self._tenant
-        returning = before and secrets.compare_digest(
-            before.request.holder.encode(), request.holder.encode()
-        )
+        returning = before and before.is_called(request.holder)
         if before and before.lease and not returning:
             raise RefusedError("busy", f"the booth is held by {before.request.label}")
         self.vacate("the booth was acquired again")
@@ -169,12 +152,9 @@ class Booth:
             request=request,
             dose=Dose(self._memory, request.subject, request.dose),
             kept=before.kept if before and returning else self._memory.kept(request.holder),
-            lease=secrets.token_hex(16),
-            renewed_s=clock(),
         )
         self._called &= bool(returning)
         log.info("leased to %r", request.label)
-        assert self._tenant.lease
         return m.Lease(lease=self._tenant.lease, status=self.status(), kept=self._tenant.kept)
 
     def release(self, tenant: Tenant, text: str) -> None:
@@ -188,7 +168,7 @@ class Booth:
         self._stage.spoil(reason)
         self._stage.say(self._words.wait)
         if self._tenant:
-            self._tenant.lease = None
+            self._tenant.lease = ""
 
     def silence(self) -> None:
         if self._tenant and self._tenant.lease:
@@ -201,7 +181,7 @@ class Booth:
     def present(self, tenant: Tenant, request: m.Present, pressure_pa: Stereo) -> None:
         if request.boot_id != self._boot_id:
             raise RefusedError("no-lease", "the booth has restarted; acquire it again")
-        if _mark(tenant, request.id) in self._seen or self._has(tenant, request.id):
+        if tenant.mark(request.id) in self._seen or self._has(tenant, request.id):
             return
         self._need_free(tenant)
         if self._keypad_problem:
@@ -260,7 +240,7 @@ class Booth:
 
     def background(self, tenant: Tenant, pressure_pa: Stereo | None) -> None:
         if pressure_pa is not None:
-            _need_voice(tenant)
+            tenant.need_voice()
         self._stage.set_background(pressure_pa, tenant.dose)
 
     def _quieten(self, reason: str) -> None:
@@ -281,21 +261,11 @@ class Booth:
         return held is not None and held.id == job_id
 
     def _need_free(self, tenant: Tenant) -> None:
-        _need_voice(tenant)
+        tenant.need_voice()
         if held := self._stage.job or tenant.kept:
             raise RefusedError("busy", f"{held.id!r} is not yet acknowledged")
 
     def _remember(self, tenant: Tenant, job_id: str) -> None:
-        self._seen[_mark(tenant, job_id)] = None
+        self._seen[tenant.mark(job_id)] = None
         if len(self._seen) > REMEMBERED_IDS:
             self._seen.popitem(last=False)
-
-
-def _mark(tenant: Tenant, job_id: str) -> int:
-    """64 bits, however long the id."""
-    return hash((tenant.request.holder, job_id))
-
-
-def _need_voice(tenant: Tenant) -> None:
-    if tenant.silenced:
-        raise RefusedError("silenced", "the booth was silenced; acquire it again to go on")

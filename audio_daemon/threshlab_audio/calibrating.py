@@ -30,7 +30,6 @@ TONE_DB_SPL = 70.0
 # At 1 kHz only the meter and the knob can be wrong; at 4 kHz the coupler's fit matters too.
 SECOND_READINGS_DB = {1000: 1.0, 4000: 3.0}
 _USED_HZ = (10, 96_000)
-_POINTS_AN_OCTAVE = 192
 
 
 class Response(NamedTuple):
@@ -54,8 +53,8 @@ def response_from(frequency_hz: NDArray[np.float64], level_db: NDArray[np.float6
     frequency_hz, level_db = frequency_hz[used], level_db[used]
     if len(frequency_hz) < 2 or not frequency_hz.min() <= REFERENCE_HZ <= frequency_hz.max():
         raise InvalidError("its frequencies, in Hz, must span 1000, where the meter sets the level")
-    # Points closer than any equaliser could tell apart become their mean.
-    bins = np.round(np.log2(frequency_hz) * _POINTS_AN_OCTAVE)
+    # Points closer than the equaliser can tell apart become their mean: 7 Hz, or 1/96 octave.
+    bins = np.round(np.log2(frequency_hz + 1000) * 96)
     _, groups, counts = np.unique(bins, return_inverse=True, return_counts=True)
     hz, db = np.bincount(groups, frequency_hz) / counts, np.bincount(groups, level_db) / counts
     db -= np.interp(np.log(REFERENCE_HZ), np.log(hz), db)

@@ -14,13 +14,14 @@ from threshlab_protocol.audio import pascals
 TOLERANCE_DB = 0.05
 _EXACT_HZ = (100, 10_000)
 _DELAYS_S = (0.0025, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16)
+_FEW_POINTS = 40
 _TAPER_OCTAVES = 1 / 3
 
 
 class Equaliser:
     """One linear-phase filter for each ear, of one length, so both ears have the same delay.
 
-    The filters are the shortest that meet `TOLERANCE_DB`. Flat headphones get none.
+    The filters are the shortest that meet `TOLERANCE_DB`, if any does. Flat headphones get none.
     """
 
     def __init__(self, ears: Sequence[Ear], rate_hz: int) -> None:
@@ -54,11 +55,15 @@ class Equaliser:
         size = fast_length(2 * rate_hz)
         size += size % 2
         frequencies = np.fft.rfftfreq(size, 1 / rate_hz)
-        needed_db = np.array([_correction_db(ear, frequencies) for ear in ears])
-        wanted = 10 ** (np.minimum(needed_db, MAX_BOOST_DB) / 20)
+        octaves = np.log2(np.maximum(frequencies, 1e-3))
+        needed_db = np.array([_correction_db(ear, octaves) for ear in ears])
+        wanted = 10 ** (np.minimum(needed_db, [_allowed_db(ear, octaves) for ear in ears]) / 20)
         ideal = np.fft.irfft(wanted, size)
         exact = (frequencies >= _EXACT_HZ[0]) & (frequencies <= _EXACT_HZ[1])
-        for delay_s in _DELAYS_S:
+        # The longest filter is for the corners between a meter's few readings. On a dense curve
+        # it would only copy the measurement's noise, as an echo before the sound.
+        dense = any(len(ear.frequency_hz) > _FEW_POINTS for ear in ears)
+        for delay_s in _DELAYS_S[:-1] if dense else _DELAYS_S:
             self.delay = round(delay_s * rate_hz)
             lags = np.arange(-self.delay, self.delay + 1)
             # A Tukey window: flat for half its length.
@@ -67,16 +72,23 @@ class Equaliser:
             got = np.abs(np.fft.rfft(self._taps, size))
             if np.abs(20 * np.log10(got / wanted)[:, exact]).max() <= TOLERANCE_DB:
                 break
-        self.excess = max(float((got / wanted).max()), 1.0)
-        errors_db = np.abs(20 * np.log10(got) - needed_db).max(axis=0) * exact
+        errors_db = 20 * np.log10(got) - needed_db
+        self.excess = 10 ** (max(float(errors_db.max()), 0) / 20)
+        measured = [
+            (frequencies >= e.frequency_hz[0]) & (frequencies <= e.frequency_hz[-1]) for e in ears
+        ]
+        errors_db = np.abs(errors_db * measured * exact).max(axis=0)
         self.worst = float(frequencies[errors_db.argmax()]), float(errors_db.max())
 
 
-def _correction_db(ear: Ear, frequencies: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Outside the measured range a cut is held, and a boost dies away: nothing is known there."""
-    octaves = np.log2(np.maximum(frequencies, 1e-3))
-    known = np.log2(ear.frequency_hz)
-    correction_db: NDArray[np.float64] = -np.interp(octaves, known, ear.response_db)
-    outside = np.abs(octaves - np.clip(octaves, known[0], known[-1]))
-    taper: NDArray[np.float64] = np.cos(np.pi / 2 * np.minimum(outside / _TAPER_OCTAVES, 1)) ** 2
-    return np.where(correction_db > 0, correction_db * taper, correction_db)
+def _correction_db(ear: Ear, octaves: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Outside the measured range, the response is taken to stay as it is at the edge."""
+    return -np.asarray(np.interp(octaves, np.log2(ear.frequency_hz), ear.response_db))
+
+
+def _allowed_db(ear: Ear, octaves: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The most boost. Outside the measured range it dies away, since nothing is known there."""
+    low, high = np.log2([ear.frequency_hz[0], ear.frequency_hz[-1]])
+    outside = np.abs(octaves - np.clip(octaves, low, high))
+    taper = np.cos(np.pi / 2 * np.minimum(outside / _TAPER_OCTAVES, 1)) ** 2
+    return np.asarray(np.clip(_correction_db(ear, octaves), 0, MAX_BOOST_DB) * taper)

@@ -23,7 +23,7 @@ EARPHONES = {
     "DD45": Earphone(
         "IEC 60318-3 (6 cc)",
         (47.5, 27, 13, 6.5, 6, 8, 8, 8, 9, 20.5, 12),
-        tuple(hz for hz in FREQUENCIES_HZ if hz != 1000),
+        FREQUENCIES_HZ,
     ),
     "HDA 200": Earphone(
         "IEC 60318-1 with its adapter",

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import zmq
 
-from threshlab_audio.booth import Booth, Tenant
+from threshlab_audio.booth import Booth
 from threshlab_audio.events import Inbox, Quit, clock
+from threshlab_audio.tenant import Tenant
 from threshlab_audio.view import View
 from threshlab_protocol.audio import Stereo, unpack
 from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError

@@ -9,8 +9,9 @@ import numpy as np
 import psutil
 from scipy.signal import butter, sosfilt, sosfreqz
 
-from tests.booth.remote import NOMINAL_PA, RATE, level, noise, tone, until
+from tests.booth.remote import NOMINAL_PA, RATE, level, noise, tone
 from tests.jack_rig import DEVICE
+from tests.protocol.services import until
 from threshlab_protocol.messages import booth as m
 
 BUSY_THREAD = (
@@ -147,7 +148,8 @@ def onset_errors_s(rig, remote, trials):
 
 
 def audio_process(booth):
-    (process,) = psutil.Process(booth.process.pid).children()
+    children = psutil.Process(booth.process.pid).children()
+    (process,) = [each for each in children if "threshlab_audio.card" in each.cmdline()]
     return process
 
 

@@ -1,10 +1,10 @@
 """A small console for the booth's tests and its benchmark."""
 
-import time
 from itertools import count
 
 import numpy as np
 
+from tests.protocol.services import until
 from threshlab_protocol.audio import pack
 from threshlab_protocol.messages import Ok
 from threshlab_protocol.messages import booth as m
@@ -36,14 +36,6 @@ def loudest(pressure_pa):
 
     power = uniform_filter1d(np.square(pressure_pa, dtype=float), 2400, axis=0, mode="constant")
     return 10 * np.log10(power.max() / 4e-10 + 1e-30)
-
-
-def until(condition, timeout_s=30):
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
-    return value
 
 
 class Remote:

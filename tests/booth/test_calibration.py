@@ -10,6 +10,7 @@ from tests.booth import measures
 from tests.booth.remote import RATE
 from tests.support import refusal
 from threshlab.commands.calibrate import read_response
+from threshlab_audio.calibrating import response_from
 from threshlab_audio.card import devices
 from threshlab_audio.config import Config
 from threshlab_audio.equaliser import Equaliser
@@ -79,6 +80,13 @@ def test_both_ears_have_one_delay_and_nothing_is_boosted_outside_the_range():
     assert db[[50, 125, 250, 500, 2000, 16_000]] == pytest.approx([0, 0, 6, 3, -2.5, -5], abs=0.06)
 
 
+def test_a_raw_measurement_with_no_deep_bass_costs_little_of_the_ceiling():
+    hz = np.arange(1, 65_536) * 0.366
+    db = -10 * np.log10(1 + (60 / hz) ** 4) + np.random.default_rng(0).normal(0, 1, len(hz))
+    ear = Ear(full_scale_db_spl=110, **response_from(hz, db)._asdict())
+    assert 20 * np.log10(Equaliser([ear, ear], RATE).excess) < 1
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -86,6 +94,7 @@ def test_both_ears_have_one_delay_and_nothing_is_boosted_outside_the_range():
         "frequency,equalization,raw\n100,2.5,-2.5\n1000,0,0\n10000,-4.25,4.25\n",
         "100;77,5\r\n\r\n1000;80\r\n10000;84,25\r\n",
         "My headphones\n\nFrequency (kHz)\tdB\n10\t4.25\n1\t0\n0.1\t-2.5\n",
+        "f,dB (R),dB (L)\n100,1,-2.5\n1000,1,0\n10000,1,4.25\n",
         "Hz,Right,Left\n0,0,0\n100,1,-2.5\n1000,1,0\n10000,1,4.25\n",
     ],
 )
@@ -97,7 +106,9 @@ def test_response_files(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("frequency,equalization\n100,2.5\n2000,0\n", "'equalization' is not the left ear's"),
+        ("frequency,equalization\n100,2.5\n2000,0\n", "which column is the left ear's"),
+        ("100,1,2\n2000,0,3\n", "which column"),
+        ("Hz,SPL R\n100,1\n2000,0\n", "which column"),
         ("Hz,dB\n100,1\n500,2\n", "must span 1000"),
         ("Hz,dB\n100,1\n500,\n2000,3\n", "line 3"),
         ("Hz,dB\n100,1\n2000,2\n100,1\n2000,3\n", "more than one curve"),

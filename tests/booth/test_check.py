@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from tests.booth import measures
-from tests.booth.remote import RATE, until
+from tests.booth.remote import RATE
 from tests.jack_rig import DEVICE, DEVICE_NAME
+from tests.protocol.services import until
 from tests.support import call
 from threshlab_audio.config import Config
 from threshlab_audio.profile import find_profile

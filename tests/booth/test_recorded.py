@@ -9,8 +9,9 @@ import pytest
 
 from tests.booth import measures
 from tests.booth.local import refused
-from tests.booth.remote import NOMINAL_PA, RATE, loudest, noise, tone, until
+from tests.booth.remote import NOMINAL_PA, RATE, loudest, noise, tone
 from tests.jack_rig import DEVICE_NAME, Rig
+from tests.protocol.services import until
 from tests.support import output, refusal
 from threshlab_protocol.errors import RefusedError
 from threshlab_protocol.messages import Ok
@@ -191,6 +192,21 @@ def test_a_lost_device_spoils_the_trial_and_comes_back(rig, hold, fault):
     until(lambda: remote.status().state == "idle")
     sound = noise(3)
     assert measures.holds_exactly(measures.played(rig, remote, sound)[2], sound)
+
+
+def test_a_driver_with_no_clock_still_plays_whole_and_not_early(rig, hold, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\n"
+        "if 'threshlab_audio.card' in sys.orig_argv:\n"
+        "    import rtmixer; rtmixer.Mixer.time = 0.0"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    remote, sound = hold(rig.booth().endpoint), noise(4)
+    assert not remote.info.has_clock
+    result, start, recording = measures.played(rig, remote, sound, pause_s=0.5)
+    assert measures.holds_exactly(recording, sound)
+    assert measures.first_sample_s(rig, start) > rig.time_of(start) + 0.45
+    assert result.onset_s == pytest.approx(measures.first_sample_s(rig, start), abs=0.1)
 
 
 def test_devices_are_listed_and_chosen_with_care(rig, monkeypatch):

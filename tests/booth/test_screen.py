@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.booth.remote import RATE, tone, until
+from tests.booth.remote import RATE, tone
 from tests.jack_rig import OnTerminal
+from tests.protocol.services import until
 from tests.support import THRESHLAB
 from threshlab_audio.subject.screen import frame_at
 from threshlab_protocol.messages import booth as m
@@ -81,15 +82,17 @@ def test_the_terminal_is_restored(how):
         until(terminal.is_restored)
 
 
-def test_the_terminal_is_restored_when_the_parent_is_killed():
+@pytest.mark.parametrize("victim", ["os.getpid()", "booth.process.pid"])
+def test_the_terminal_is_restored_after_a_kill(victim):
     parent = (
         "import os, sys, time; from threshlab_protocol.child import Child\n"
         "if os.fork(): time.sleep(100)\n"  # The shell, which keeps the terminal.
         "booth = Child('booth', '--virtual', '--keypad', 'terminal'); booth.endpoint\n"
-        "print(f'parent {os.getpid()} ', flush=True); time.sleep(100)"
+        f"print('victim %d ' % {victim}, flush=True); time.sleep(100)"
     )
     with closing(OnTerminal([sys.executable, "-c", parent])) as terminal:
-        pid = int(terminal.expect(r"parent (\d+)\s")[1])
-        until(lambda: not terminal.is_restored())
+        pid = int(terminal.expect(r"victim (\d+)\s")[1])
+        until(lambda: b"Welcome" in terminal.output)
+        assert not terminal.is_restored()
         os.kill(pid, signal.SIGKILL)
         until(terminal.is_restored)

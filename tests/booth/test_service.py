@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from tests.booth.local import refused
-from tests.booth.remote import tone, until
+from tests.booth.remote import tone
+from tests.protocol.services import until
 from tests.support import THRESHLAB, refusal
 from threshlab_protocol.child import Child
 from threshlab_protocol.messages import booth as m

@@ -109,7 +109,15 @@ if sys.platform == "win32":
 else:
     import select
     import signal
+    import subprocess
     import termios
+
+    # If its stdin closes with no word, the booth was killed, and cannot tidy up by itself.
+    _GUARD = r"""
+    trap '' HUP INT QUIT TERM TTOU
+    before=$(stty -g </dev/tty); echo
+    read -r word || { stty "$before" </dev/tty; printf '\033[?1049l\033[?25h' >/dev/tty; }
+    """
 
     class _Keys:
         def __init__(self) -> None:
@@ -119,6 +127,12 @@ else:
             signal.signal(signal.SIGTTOU, signal.SIG_IGN)
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
             self._before = termios.tcgetattr(self._fd)
+            pipe = subprocess.PIPE
+            self._guard = subprocess.Popen(
+                ["/bin/sh", "-c", _GUARD], stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            )
+            assert self._guard.stdout
+            self._guard.stdout.readline()
             mode = termios.tcgetattr(self._fd)
             # Ctrl-C still stops the booth, but Ctrl-S and Ctrl-Z cannot freeze it.
             mode[0] &= ~termios.IXON
@@ -141,6 +155,7 @@ else:
         def restore(self) -> None:
             with suppress(termios.error):
                 self._set(self._before)
+            self._guard.communicate(b"restored\n")
 
         def _set(self, mode: list[int | list[bytes | int]]) -> None:
             """Keys that were typed for one program never reach the next."""

@@ -17,6 +17,7 @@ from threshlab_protocol.logs import start_logging
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _DECIBELS = re.compile(r"\s*(-?\d+(?:[.,]\d+)?)\s*(?:dB\s*(?:SPL|Z)?)?\s*", re.IGNORECASE)
+_NO_RESPONSE = re.compile(r"equali[sz]|correction|error|target|phase|\b(left|right|l|r)\b", re.I)
 _SURPRISE_DB = 20
 
 
@@ -66,12 +67,16 @@ def read_response(path: Path, side: str) -> Response:
     if len(table.names) < 2:
         raise InvalidError(f"{path} needs two columns, of Hz and of dB")
     frequencies = _column(table, r"^freq|^f$|hz") or table[0]
-    levels = _column(table, rf"\b{side}\b") or _column(table, "^raw$")
+    levels = _column(table, rf"\b({side}|{side[0]})\b") or _column(table, "^raw$")
     if levels is None:
         others = [name for name in table.names if name != frequencies.name]
-        levels = table.column(others[0])
-        if re.search("equali[sz]|correction|error|target|phase|left|right", others[0], re.I):
-            raise InvalidError(f"{path}: the column {others[0]!r} is not the {side} ear's response")
+        fitting = [name for name in others if not _NO_RESPONSE.search(name.replace("_", " "))]
+        if len(fitting) != 1:
+            raise InvalidError(
+                f"{path}: which column is the {side} ear's response? It has"
+                f" {', '.join(map(repr, others[:10]))}; name that one 'raw' or {side!r}"
+            )
+        levels = table.column(fitting[0])
     for column in (frequencies, levels):
         if len(bad := np.flatnonzero(~np.isfinite(column.numbers()))):
             raise column.refusal(int(bad[0]), "is not a number")
