@@ -97,6 +97,7 @@ def _convert(key: str, value: object, kind: Any) -> object:
         converted = msgspec.convert(plain, kind, strict=False)
     except msgspec.ValidationError as error:
         described = msgspec.inspect.type_info(kind)
+        described = getattr(described, "type", described)
         options = getattr(described, "types", [described])
         choices = [str(each) for option in options for each in getattr(option, "values", ())]
         if choices:
