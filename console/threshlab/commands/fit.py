@@ -21,6 +21,7 @@ from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.fit import Fit, FitModel, fit_model
 from threshlab_protocol.messages.procedure import Function, Scale, Task
 from threshlab_protocol.settings import assignments
+from threshlab_protocol.text import printable
 
 
 def _one_of(kind: object) -> click.Choice[str]:
@@ -103,7 +104,7 @@ def command(
         click.echo(json.dumps(rows if by else rows[0], indent=2))
     else:
         _print(file, read, fits, models[0], as_table=bool(by))
-    x_label = summary.printable(read.columns["x"])
+    x_label = printable(read.columns["x"])
     width = shutil.get_terminal_size().columns
     if plot_file:
         sheet.save(plot_file, list(map(_plotted, read.groups, data, fits)), x_label=x_label)
@@ -156,10 +157,10 @@ def _print(file: Path, read: Groups, fits: list[Fit], model: FitModel, *, as_tab
         if as_table
         else summary.in_full(fits[0], model)
     )
-    click.echo("\n".join(map(summary.printable, [f"{file.name}: {columns}", *read.notes, *body])))
+    click.echo("\n".join(map(printable, [f"{file.name}: {columns}", *read.notes, *body])))
 
 
 def _plotted(group: Group, data: Trials, fit: Fit) -> sheet.Plotted:
-    title = summary.printable(", ".join(f"{name} {label}" for name, label in group.labels.items()))
+    title = printable(", ".join(f"{name} {label}" for name, label in group.labels.items()))
     order = slice(None if np.all(data.trials == 1) else 0)
     return sheet.Plotted(title, fit, data.x[order].tolist(), (data.successes[order] == 1).tolist())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from threshlab_protocol.messages.fit import Fit, Picture
+from threshlab_protocol.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +25,7 @@ _LARGEST_MARKER_PT2 = 170
 
 def plain(text: str) -> str:
     """Users' text as a label: Matplotlib would read what lies between two $ as mathematics."""
-    return "".join(char if char.isprintable() else " " for char in text).replace("$", r"\$")
+    return printable(text).replace("$", r"\$")
 
 
 def new_figure(columns: int = 1, rows: int = 1) -> tuple["Figure", list["Axes"]]:
@@ -56,7 +57,7 @@ def draw_fit(ax: "Axes", fit: Fit, *, x_label: str = "value") -> None:
         )
     if is_logarithmic(fit) and picture.levels:
         ax.set_xscale("log")
-        _number_ticks(ax.xaxis)
+        number_ticks(ax.xaxis)
     if fit.threshold is not None and picture.x:
         ax.fill_between(picture.x, picture.p_low, picture.p_high, color=BLUE, alpha=0.15, lw=0)
         ax.plot(picture.x, picture.p, color=BLUE)
@@ -117,7 +118,7 @@ def draw_track(
         ax.axhspan(low, high, color=RED, alpha=0.1, lw=0)
     if log and heard.any():
         ax.set_yscale("log")
-        _number_ticks(ax.yaxis)
+        number_ticks(ax.yaxis)
     ax.margins(y=0.05 if heard.all() else 0.12)
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.set_xlabel("trial" if heard.all() else "trial (triangles: no signal)")
@@ -137,10 +138,10 @@ def draw_surface(ax: "Axes", fit: Fit, *, x_label: str = "threshold") -> None:
     thin = ax.contour(*grid, levels=[0.5, 1, 2, 5, 8], colors="k", linewidths=0.6)
     bold = ax.contour(*grid, levels=[CONTOUR_95], colors=RED, linewidths=1.8)
     ax.set_yscale("log")
-    _number_ticks(ax.yaxis)
+    number_ticks(ax.yaxis)
     if is_logarithmic(fit):
         ax.set_xscale("log")
-        _number_ticks(ax.xaxis)
+        number_ticks(ax.xaxis)
     ax.clabel(thin, fmt="−%g", fontsize="small")
     ax.clabel(bold, fmt={CONTOUR_95: "95%"}, fontsize="small")
     slope, marker = (surface.slopes[-1], "^") if fit.slope is None else (fit.slope, "X")
@@ -172,7 +173,7 @@ def share_label(fit: Fit) -> str:
     return "proportion yes" if fit.task == "yes-no" else "proportion correct"
 
 
-def _number_ticks(axis: "Axis") -> None:
+def number_ticks(axis: "Axis") -> None:
     """Label a log axis 0.1, 0.2, 0.5, and not in powers of ten."""
     from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter
 

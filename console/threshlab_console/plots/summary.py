@@ -6,11 +6,6 @@ from collections.abc import Mapping, Sequence
 from threshlab_protocol.messages.fit import Fit, FitModel
 
 
-def printable(text: str) -> str:
-    """A file's text must not steer the terminal."""
-    return "".join(char if char.isprintable() else "?" for char in text)
-
-
 def model_line(fit: Fit) -> str:
     axis = " on a log scale" if fit.scale == "log" else ""
     answer = "yes" if fit.task == "yes-no" else "correct"

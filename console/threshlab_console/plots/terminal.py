@@ -16,12 +16,12 @@ from threshlab_console.plots.figures import (
 )
 from threshlab_protocol.messages.fit import Fit
 
-_ROWS = 17
+PLOT_ROWS = 17
 _MARGIN = 9
 _MARKERS = "∘o●"  # By trial count.
 
 
-class _Axis:
+class TextAxis:
     def __init__(self, values: ArrayLike, cells: int, *, log: bool = False) -> None:
         self.cells, self.log = cells, log
         places = self._place(values)
@@ -42,8 +42,8 @@ class _Axis:
         return np.exp(places) if self.log else places
 
 
-class _Grid:
-    def __init__(self, x: _Axis, y: _Axis) -> None:
+class TextGrid:
+    def __init__(self, x: TextAxis, y: TextAxis) -> None:
         self.x, self.y = x, y
         self.cells = np.full((y.cells, x.cells), " ")
 
@@ -66,14 +66,14 @@ class _Grid:
 
 def fit_text(fit: Fit, *, x_label: str, width: int) -> str:
     picture = picture_of(fit)
-    x = _Axis(picture.x or picture.levels or [1], _columns(width), log=is_logarithmic(fit))
-    grid = _Grid(x, _Axis([math.floor(5 * lowest_share(fit)) / 5, 1], _ROWS))
+    x = TextAxis(picture.x or picture.levels or [1], plot_columns(width), log=is_logarithmic(fit))
+    grid = TextGrid(x, TextAxis([math.floor(5 * lowest_share(fit)) / 5, 1], PLOT_ROWS))
     if fit.threshold is not None and picture.x:
         p, low, high = (
             np.interp(x.values(), picture.x, curve)
             for curve in (picture.p, picture.p_low, picture.p_high)
         )
-        rows = np.arange(_ROWS)[:, None]
+        rows = np.arange(PLOT_ROWS)[:, None]
         grid.cells[(rows >= grid.y.cell(low)) & (rows <= grid.y.cell(high))] = "░"
         grid.cells[: grid.y.cell(fit.p_target), x.cell(fit.threshold)] = "┊"
         grid.put(x.values(), p, "━")
@@ -96,8 +96,8 @@ def track_text(
     trial = np.arange(1, len(value) + 1)
     heard = value > (0 if log else -math.inf)
     # A whole number of trials between ticks.
-    x = _Axis([0, 4 * math.ceil(len(value) / 4)], _columns(width))
-    grid = _Grid(x, _Axis(value[heard] if heard.any() else [1], _ROWS, log=log))
+    x = TextAxis([0, 4 * math.ceil(len(value) / 4)], plot_columns(width))
+    grid = TextGrid(x, TextAxis(value[heard] if heard.any() else [1], PLOT_ROWS, log=log))
     if threshold is not None:
         grid.cells[grid.y.cell(threshold)] = "┄"
     for chosen, mark in ((right, "●"), (~right, "x")):
@@ -109,8 +109,8 @@ def surface_text(fit: Fit, *, width: int) -> str:
     surface = picture_of(fit).surface
     if surface is None or fit.threshold is None:
         return NO_SURFACE
-    x = _Axis(surface.thresholds, _columns(width), log=is_logarithmic(fit))
-    grid = _Grid(x, _Axis(surface.slopes, _ROWS, log=True))
+    x = TextAxis(surface.thresholds, plot_columns(width), log=is_logarithmic(fit))
+    grid = TextGrid(x, TextAxis(surface.slopes, PLOT_ROWS, log=True))
     rows = np.array([np.interp(x.values(), surface.thresholds, row) for row in surface.excess])
     excess = np.array([np.interp(grid.y.values(), surface.slopes, column) for column in rows.T]).T
     grid.cells[:] = np.array(list("▓▒░ "))[np.digitize(excess, [1, CONTOUR_95, 5])]
@@ -118,6 +118,6 @@ def surface_text(fit: Fit, *, width: int) -> str:
     return grid.text("threshold", "slope", "X best fit  ▓▒ within the 95% contour")
 
 
-def _columns(width: int) -> int:
+def plot_columns(width: int) -> int:
     """Four equal steps, and room for the last tick's label."""
     return (min(max(width, 60), 110) - _MARGIN - 10) // 4 * 4 + 1

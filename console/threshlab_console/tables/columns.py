@@ -114,6 +114,8 @@ def _only(
                 readable.append((column, values))
     if errors and not readable:
         raise errors[0]
+    if columns and not readable:
+        raise InvalidError(f"{table.source}: the column {columns[0].name!r} is empty")
     if not readable:
         columns_are = "its columns are" if table.has_header else "it has no header, so use"
         raise InvalidError(

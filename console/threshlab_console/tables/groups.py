@@ -1,6 +1,7 @@
 """Splits a table's answers into the sets to fit, and reads what the file says about each."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -116,8 +117,12 @@ def _tidied(key: Column, rows: Rows) -> Column:
     if "" in key.labels and (blank := key.codes[rows] == key.labels.index("")).any():
         raise key.refusal(rows[blank.argmax()], "leaves the row in no group: fill in every row")
     first: dict[str, int] = {}
-    same = [first.setdefault(label.casefold(), code) for code, label in enumerate(key.labels)]
+    same = [first.setdefault(_folded(label), code) for code, label in enumerate(key.labels)]
     return Column(key.name, key.labels, np.array(same)[key.codes], key.table)
+
+
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def _split(keys: Sequence[Column], rows: Rows) -> list[Rows]:
@@ -157,7 +162,7 @@ def _pooled(columns: Sequence[Column], rows: Rows, *, own: bool) -> dict[str, in
     pooled = {}
     for column in columns:
         values = _values(column, rows)
-        count = len(values if own else {value.casefold() for value in values if value})
+        count = len(values if own else {_folded(value) for value in values if value})
         if count > 1 and own and spelling(column.name) in _OWN_CONDITIONS:
             raise InvalidError(
                 f"{column.table.source} mixes {listing(values, most=4)} in the column"

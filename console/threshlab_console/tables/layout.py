@@ -15,7 +15,7 @@ Row = tuple[int, list[str]]  # Its line in the file, and its cells.
 _UNIT = re.compile(
     r"[(\[].*[)\]]|dB ?[A-Z]{0,3}|k?Hz|[mµu]?s|sec|%|°|deg|[01]/[01]|units?|counts?|-?", re.I
 )
-_RULE = re.compile(r"[-=_*+:|~ ]*")
+_RULE = re.compile(r"[-=_*+:|~` ]*")
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|mean|average|summe|gesamt|mittelwert)[:.]?", re.IGNORECASE
 )
