@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from threshlab_console.plots import new_figure, plain
-from threshlab_console.plots.figures import _number_ticks
-from threshlab_console.plots.terminal import _ROWS, _Axis, _columns, _Grid
+from threshlab_console.plots.figures import number_ticks
+from threshlab_console.plots.terminal import PLOT_ROWS, TextAxis, TextGrid, plot_columns
 from threshlab_engine.resolving import given
 from threshlab_engine.simulation import Forecast, Population
 from threshlab_protocol.messages.procedure import Procedure
@@ -139,8 +139,10 @@ class Report:
         curves = [row.forecast.error_95_by_trial.clip(self.tolerance / 100) for row in self.rows]
         trials = np.arange(len(curves[0])) + 1
         # A whole number of trials between ticks.
-        x = _Axis([0, 4 * math.ceil(len(trials) / 4)], _columns(width))
-        grid = _Grid(x, _Axis(np.concatenate([*curves, [self.tolerance]]), _ROWS, log=True))
+        x = TextAxis([0, 4 * math.ceil(len(trials) / 4)], plot_columns(width))
+        grid = TextGrid(
+            x, TextAxis(np.concatenate([*curves, [self.tolerance]]), PLOT_ROWS, log=True)
+        )
         grid.cells[grid.y.cell(self.tolerance)] = "┄"
         marked = list(zip(self.rows, curves, cycle(_MARKS)))
         for _, curve, mark in reversed(marked):
@@ -174,5 +176,5 @@ class Report:
         right.set(xlabel="trials", ylabel=plain(self._y_label))
         left.legend(frameon=False)
         for ax in (left, right):
-            _number_ticks(ax.yaxis)
+            number_ticks(ax.yaxis)
         figure.savefig(path)
