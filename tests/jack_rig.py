@@ -127,6 +127,10 @@ class Rig:
         """When that sample was due, on the booth's clock."""
         return self._cycles(position, 1)["at_s"][0] + position % PERIOD / RATE
 
+    def position_at(self, time_s):
+        """The start of the cycle that held that moment."""
+        return int(np.flatnonzero(self._cycles(0)["at_s"] <= time_s)[-1]) * PERIOD
+
     def settle(self, seconds=0.1):
         """Wait until that much more has been recorded."""
         target, deadline = self.position() + seconds * RATE, time.monotonic() + 30 + seconds

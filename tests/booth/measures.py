@@ -1,8 +1,6 @@
 """Measurements on the rig's recording, which the tests and the benchmark share."""
 
-import os
 import re
-import signal
 import time
 
 import numpy as np
@@ -153,6 +151,12 @@ def audio_process(booth):
     return process
 
 
+def drop_out(process):
+    process.suspend()
+    time.sleep(0.012)
+    process.resume()
+
+
 def dropout_trials(rig, booth, remote, trials, *, stall_every):
     """Whether each trial was whole on the recording, and its result. Some are made to drop out."""
     outcomes, stalled = [], audio_process(booth)
@@ -162,9 +166,7 @@ def dropout_trials(rig, booth, remote, trials, *, stall_every):
         id = remote.present(sound)
         if stall:
             time.sleep(trial // stall_every % 11 * 0.01)
-            os.kill(stalled.pid, signal.SIGSTOP)
-            time.sleep(0.012)
-            os.kill(stalled.pid, signal.SIGCONT)
+            drop_out(stalled)
         remote.press(id)
         result = remote.result(id)
         outcomes.append((holds_exactly(rig.recording(start), sound), result))

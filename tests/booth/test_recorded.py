@@ -13,6 +13,7 @@ from tests.booth.remote import NOMINAL_PA, RATE, loudest, noise, tone
 from tests.jack_rig import DEVICE_NAME, Rig
 from tests.protocol.services import until
 from tests.support import output, refusal
+from threshlab_console.store import Store
 from threshlab_protocol.errors import RefusedError
 from threshlab_protocol.messages import Ok
 from threshlab_protocol.messages import booth as m
@@ -166,6 +167,39 @@ def test_every_dropout_is_reported_with_a_busy_thread_in_the_booth(hold):
     broken = [result for whole, result in outcomes if not whole]
     assert 0 < len(broken) < len(outcomes)
     assert {(result.outcome, result.key) for result in broken} == {("spoiled", None)}
+
+
+def test_no_trial_that_dropped_out_reaches_an_estimate(tmp_path):
+    brisk = ["blocks=1", "trials=12", "practice=0", "duration=50", "isi_ms=50", "pause_ms=100"]
+    with Rig(sync=False) as rig:
+        booth = rig.booth(program=measures.BUSY_THREAD)
+        where = ["--booth", booth.address, "--data", tmp_path, "--subject", "s", "--listener", 5]
+        run = rig.terminal("run", "pitch-tone", *where, *(f"--set={each}" for each in brisk))
+        for _ in range(3):
+            # A gap between two tones may be stalled unheard, so stall as a sound begins.
+            until(lambda: not rig.recording(max(rig.position() - RATE // 12, 0)).any())
+            start = rig.position()
+            while not rig.recording(start).any() and run.process.poll() is None:
+                time.sleep(0.002)
+            measures.drop_out(measures.audio_process(booth))
+            rig.settle(0.9)
+        run.process.wait(120)
+
+        def is_whole(attempt):
+            """Three tones of 50 ms, 50 ms apart, to the sample."""
+            start = rig.position_at(attempt.onset_s - 0.02)
+            loud = np.flatnonzero(rig.recording(start)[: round(0.31 * RATE), 0])
+            tones = np.split(loud, np.flatnonzero(np.diff(loud) > 8) + 1)
+            edges = [edge - loud[0] for each in tones for edge in (each[0], each[-1])]
+            return edges == pytest.approx(np.arange(6) * 2400, abs=4)
+
+        with Store(tmp_path) as store:
+            scored = store.trials(1)
+            spoiled = [each for each in store.attempts(1) if each.status == "spoiled"]
+        assert scored
+        assert all(map(is_whole, scored))
+        assert not all(map(is_whole, spoiled))
+        assert {each.response for each in spoiled} == {None}
 
 
 @pytest.mark.parametrize("fault", ["server killed", "audio process killed", "audio process stuck"])
