@@ -1,22 +1,24 @@
 """Speed of an adaptive step.
 
 Our step is stateless: `threshlab_engine.service.answer` rebuilds the posterior from 29 trials of
-3AFC, and returns the next value, the estimate, its interval and its flags. Each peer keeps its state,
-and only updates it with one answer and picks the next value. Every peer is given the grid of `bayes`:
-as many thresholds, slopes, lapse rates and candidate values. Times are medians on one thread, and the
-two sides of a ratio are timed in turn. Peers' set-up is not counted.
+3AFC, and returns the next value, the estimate, its interval and its flags. Each peer keeps its
+state, and only updates it with one answer and picks the next value. Every peer is given the grid of
+`bayes`: as many thresholds, slopes, lapse rates and candidate values. Times are median CPU times
+on one thread, and the two sides of a ratio are timed in turn. Peers' set-up is not counted.
+pychoacoustics's UML is left out, as it stops with an error under NumPy 2.4.
 """
 
 import itertools
 import random
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from statistics import median
 
 import numpy as np
 
-from benchmarks import Figure, seconds
+from benchmarks import Figure
 from threshlab import Track
 from threshlab_engine import priors, service
 from threshlab_engine.grid import grid_for
@@ -33,6 +35,12 @@ LAPSES = priors.lapses(BAYES)
 
 # Takes an answer, and picks the next value.
 PeerStep = Callable[[bool], object]
+
+
+def seconds(job: Callable[[], object], *, repeats: int = 9) -> float:
+    """CPU time: on a busy machine the clock would count against whichever job is the longer."""
+    job()
+    return median(timeit.repeat(job, timer=time.process_time, number=1, repeat=repeats))
 
 
 def request(trials: int = 29, seed: int = 1, **keys: object) -> StepRequest:
@@ -98,8 +106,8 @@ def palamedes() -> PeerStep:
     return lambda right: ampm.update_pm(peer, right)
 
 
-def pychoacoustics(kind: str) -> PeerStep:
-    from pychoacoustics import PSI_method, UML_method
+def pychoacoustics() -> PeerStep:
+    from pychoacoustics import PSI_method
 
     # It makes its own even grids, up to the limit plus one step.
     grid = {
@@ -113,20 +121,16 @@ def pychoacoustics(kind: str) -> PeerStep:
         "lambdaLim": (0.01, 0.08),
         "lambdaStep": 0.04,
     }
-    if kind == "Psi":
-        peer, update = PSI_method.setupPSI(xStep=GRID.spacing, **grid), PSI_method.PSI_update
-    else:
-        peer, update = UML_method.setupUML(**grid), UML_method.UML_update
+    peer = PSI_method.setupPSI(xStep=GRID.spacing, **grid)
     assert peer["p"].size == GRID.log_prior.size
-    return lambda right: update(peer, int(right))
+    return lambda right: PSI_method.PSI_update(peer, int(right))
 
 
 PEERS = {
     "questplus": (questplus, 100),
     "PsychoPy's QuestPlusHandler": (psychopy, 100),
     "pypalamedes psi-marginal": (palamedes, 10),
-    "pychoacoustics Psi": (lambda: pychoacoustics("Psi"), 10),
-    "pychoacoustics UML": (lambda: pychoacoustics("UML"), 10),
+    "pychoacoustics Psi": (pychoacoustics, 10),
 }
 
 
@@ -141,9 +145,9 @@ def beside_peers() -> Iterator[Figure]:
     for name, (make, least) in PEERS.items():
         step, ours, theirs = make(), [], []
         for trial in requests[0].history:
-            start = time.perf_counter()
+            start = time.process_time()
             step(trial.response)
-            theirs.append(time.perf_counter() - start)
+            theirs.append(time.process_time() - start)
             ours.append(step_seconds(requests))
         ratio = median(theirs) / median(ours)
         times = f"{median(ours) * 1e6:.0f} µs against {median(theirs) * 1e3:.2f} ms"
@@ -153,39 +157,66 @@ def beside_peers() -> Iterator[Figure]:
 
 
 def blocks() -> Figure:
-    start = time.perf_counter()
+    start = time.process_time()
     outcome = simulate(BAYES, POPULATIONS["typical"], listeners=10_000)
-    ours = time.perf_counter() - start
+    ours = time.process_time() - start
     times = []
     for seed in range(10):
         step, history = questplus(), request(30, seed).history
-        start = time.perf_counter()
+        start = time.process_time()
         for trial in history:
             step(trial.response)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     theirs = median(times) * len(outcome.blocks)
     measured = f"{theirs / ours:.0f}x: {ours:.1f} s against {theirs:,.0f} s (from 10 blocks)"
     what = "10,000 blocks of 30 trials on one core, beside questplus"
     return Figure(what, measured, "100x", theirs / ours >= 100)
 
 
-def through_track() -> Figure:
-    answers = [trial.response for trial in request(30).history]
+def through_track() -> Iterator[Figure]:
+    """Whole blocks, from the settings to the estimate, as a script would run them."""
+    from psychopy.data import QuestHandler, StairHandler
 
-    def block() -> None:
-        track = Track(low=0, high=60)
-        while not track.done:
-            track.record(answers[len(track.history)], track.next_value)
-        assert track.estimate.threshold
+    answers = [trial.response for trial in request(50).history]
 
-    return Figure(
-        "one trial through `Track`, set-up shared out", f"{seconds(block) / 30 * 1e6:.0f} µs"
+    def ours(method: str) -> None:
+        track = Track(method=method, low=0, high=60, trials=len(answers))
+        for right in answers:
+            assert track.next_value >= 0
+            track.record(right)
+        assert track.estimate.threshold is not None
+
+    def theirs(peer: QuestHandler | StairHandler) -> None:
+        for right in answers:
+            next(peer)
+            peer.addResponse(int(right))
+
+    def each_trial(block: Callable[[], None]) -> float:
+        return seconds(block, repeats=31) / len(answers) * 1e6
+
+    yield Figure(
+        "a trial of `bayes` through `Track`", f"{each_trial(lambda: ours('bayes')):.0f} µs"
     )
+    peers = {
+        "quest": lambda: QuestHandler(
+            30, 30, nTrials=99, beta=0.15, grain=0.6, range=60, gamma=1 / 3
+        ),
+        "staircase": lambda: StairHandler(60, stepSizes=[8, 4, 2], nTrials=99, stepType="lin"),
+    }
+    for method, make in peers.items():
+        mine = each_trial(lambda method=method: ours(method))
+        other = each_trial(lambda make=make: theirs(make()))
+        yield Figure(
+            f"a trial of `{method}` through `Track`, with interval and flags, beside PsychoPy's",
+            f"{other / mine:.1f}x: {mine:.0f} µs against {other:.0f} µs",
+        )
 
 
 def peak_bytes(large: StepRequest) -> int:
     """With a range of its own, so that its tables are built and counted."""
-    fresh = StepRequest(procedure=large.procedure.changed(low=-1e-9), history=large.history)
+    fresh = StepRequest(
+        procedure=large.procedure.changed(low=-random.random() * 1e-9), history=large.history
+    )
     tracemalloc.start()
     service.answer(fresh)
     _, peak = tracemalloc.get_traced_memory()
@@ -208,7 +239,7 @@ def growth(what: str, small: StepRequest, large: StepRequest) -> Figure:
 def run() -> Iterator[Figure]:
     yield from beside_peers()
     yield blocks()
-    yield through_track()
+    yield from through_track()
     for method in ("bayes", "green"):
         short, long = (request(trials, method=method, hypotheses=100) for trials in (100, 1_000))
         yield growth(f"`{method}`, 1,000 trials against 100", short, long)

@@ -7,7 +7,7 @@ rates. While a block runs they are stricter, since more trials may yet settle th
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import structs
 
@@ -40,6 +40,10 @@ class Diagnosis:
     threshold: float | None
     done: bool
     repeats: int = 0  # Of the first trial. They are not among `trials`, but they are numbered.
+    _misses: list[Trial] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._misses = [trial for trial in self.trials if not trial.response]
 
     def flags(self) -> dict[str, str]:
         said = {"not-reached": self.not_reached(), "guessing": self.guessing()}
@@ -154,7 +158,7 @@ class Diagnosis:
 
     def interval_bias(self) -> str | None:
         """Targets fall evenly, so without a bias the wrong choices do too."""
-        wrong = [trial.choice for trial in self.trials if not trial.response and trial.choice]
+        wrong = [trial.choice for trial in self._misses if trial.choice]
         if len(wrong) < 4:
             return None
         favourite, count = Counter(wrong).most_common(1)[0]
@@ -171,7 +175,7 @@ class Diagnosis:
         return excess > 2 / given(self.procedure.slope)
 
     def _right(self) -> int:
-        return [trial.response for trial in self.trials].count(True)
+        return len(self.trials) - len(self._misses)
 
     def _values(self) -> list[float]:
         return [trial.value for trial in self.trials if trial.value is not None and not trial.catch]

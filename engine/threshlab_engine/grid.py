@@ -79,7 +79,8 @@ class Grid:
     def log_prior_with(self, threshold_prior: Floats) -> Singles:
         prior = np.multiply.outer(threshold_prior, self._others)
         if self.yes_no:
-            prior[-1, :, -1] += priors.GUESSERS / prior[-1, :, -1].size
+            frequent = self._others[:, -1]
+            prior[-1, :, -1] += priors.GUESSERS * frequent / frequent.sum()
         return np.asarray(np.log(prior.reshape(self.cells, -1)), dtype=np.float32)
 
     def add(self, total: Singles, trials: list[Trial]) -> None:
@@ -143,8 +144,15 @@ class Grid:
         nodes = range(top - self.stride, self.margin - 1, -self.stride)
         return [self._procedure.high, *map(self.value, nodes)]
 
+    def expected(self, weights: Singles) -> Singles:
+        """The weighted sum of the curves, at each candidate."""
+        if self.stride > 1:
+            weights = np.add.reduceat(weights, np.arange(0, self.cells, self.stride))
+        sums: Singles = weights.ravel().dot(self._forecast)
+        return sums
+
     @cached_property
-    def forecast(self) -> Singles:
+    def _forecast(self) -> Singles:
         """F of each curve at each candidate, as [(bin of thresholds, curve), candidate]."""
         bins, count = math.ceil(self.cells / self.stride), len(self.candidates)
         top = self.margin + self.size - 1 - (self.stride - 1) / 2

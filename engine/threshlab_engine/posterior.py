@@ -81,13 +81,9 @@ class Belief:
         the variance by cov(p, d)² / (E[p] (1 − E[p])) on average.
         """
         grid = self._grid
-        curves = self._sums[:, : FLOOR + 1]
-        both = np.empty((2, *curves.shape), dtype=np.float32)
-        both[0] = curves
-        np.multiply(both[0], (grid.positions - self._mean).astype(np.float32)[:, None], both[1])
-        if grid.stride > 1:
-            both = np.add.reduceat(both, np.arange(0, grid.cells, grid.stride), axis=1)
-        right, covariance = both.reshape(2, -1).dot(grid.forecast)
+        weights = self._sums[:, : FLOOR + 1].copy()
+        deviations = weights * (grid.positions - self._mean).astype(np.float32)[:, None]
+        right, covariance = grid.expected(weights), grid.expected(deviations)
         gain = covariance * covariance / (right * (self._total - right))
         return grid.candidates[int(gain.argmax())]
 

@@ -19,6 +19,8 @@ _FALSE_ALARM_WEIGHTS = np.array([0.35, 0.35, 0.25, 0.05])
 # room for a far shallower function, the weight lies on slopes far from the assumed one: that keeps
 # 90% covered where it is wrong by 3x. In a narrow range such a function could not be measured.
 _WARY_SLOPE_WEIGHTS = np.array([0.07, 0.115, 0.05, 0.04, 0.05, 0.135, 0.54])
+# Yes/no tells the slope sooner, so it needs less of that.
+_WARY_YES_NO_SLOPE_WEIGHTS = np.array([0.04, 0.1, 0.1, 0.09, 0.1, 0.17, 0.4])
 _NARROW_SLOPE_WEIGHTS = np.array([0.0005, 0.0095, 0.17, 0.33, 0.3, 0.13, 0.06])
 _INTERVAL_LAPSE_WEIGHTS = np.array([0.55, 0.37, 0.08])
 # Slope x range at which a function 3x shallower rises from 10% to 90% in half of the range.
@@ -60,5 +62,6 @@ def lapses(procedure: Procedure) -> Floats:
 def for_intervals(procedure: Procedure) -> Floats:
     """[slope, lapse]: what turns the weights above into those that intervals use."""
     roomy = given(procedure.slope) * procedure.span >= _ROOMY
-    slopes = _WARY_SLOPE_WEIGHTS if roomy else _NARROW_SLOPE_WEIGHTS
+    wary = _WARY_YES_NO_SLOPE_WEIGHTS if procedure.task == "yes-no" else _WARY_SLOPE_WEIGHTS
+    slopes = wary if roomy else _NARROW_SLOPE_WEIGHTS
     return np.outer(slopes / SLOPE_WEIGHTS, _INTERVAL_LAPSE_WEIGHTS / LAPSE_WEIGHTS)

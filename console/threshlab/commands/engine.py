@@ -1,5 +1,6 @@
 """`threshlab engine`."""
 
+import os
 import signal
 
 import click
@@ -15,6 +16,9 @@ import click
 @click.option("--child", is_flag=True, help="Print the address, and end when stdin closes.")
 def command(bind: str | None, child: bool) -> None:
     """Serve adaptive steps and fits. An engine keeps no state, so any number may run."""
+    # Threads would add numbers up in another order, and every engine must give the same bits.
+    for library in ("OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
     from threshlab_engine.server import Engine
     from threshlab_engine.service import warm_up
     from threshlab_protocol.child import announce, watch_parent
