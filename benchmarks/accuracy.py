@@ -13,12 +13,22 @@ known and every trial were placed where it tells most. The best ratio is the riv
 Width is the median width of the interval, as a multiple of 3.92 x RMSE.
 """
 
+import math
+import random
 from collections.abc import Iterator
 from functools import cache
 
 from benchmarks import Figure
+from threshlab import Track
 from threshlab_console.experiments import catalogue, configure
-from threshlab_engine.simulation import POPULATIONS, Outcome, simulate, trials_to_reach
+from threshlab_engine.simulation import (
+    POPULATIONS,
+    Listener,
+    Outcome,
+    Population,
+    simulate,
+    trials_to_reach,
+)
 from threshlab_protocol.messages.procedure import Procedure
 
 TASKS = ("3afc", "2afc", "yes-no")
@@ -149,6 +159,45 @@ def other_methods() -> Iterator[Figure]:
         )
 
 
+def beside_psychopy() -> Iterator[Figure]:
+    """The same answers must give the same values."""
+    from psychopy.data import QuestHandler, StairHandler
+
+    wide = {"low": -200, "high": 200, "start": 30, "trials": 40, "task": "2afc"}
+    beta = 0.15  # PsychoPy's QUEST takes the Weibull exponent per unit, with 10 as its base.
+    quest = {"slope": 4 * beta * math.log(10) / math.e, "prior_mean": 30, "prior_sd": 10}
+    pairs = {
+        "`quest` and PsychoPy's QuestHandler": (
+            {"method": "quest", "p_target": 0.82, "hypotheses": 2_001, **quest},
+            lambda: QuestHandler(30, 10, 0.82, 40, method="mean", beta=beta, grain=0.1, range=150),
+        ),
+        "a 3-down 1-up `staircase` and PsychoPy's StairHandler": (
+            {"method": "staircase", "down": 3, "steps": [8, 4, 2], "step_reversals": [1, 1]},
+            lambda: StairHandler(30, None, [8, 4, 2], 40, 1, 3, False, stepType="lin"),
+        ),
+    }
+    for what, (keys, make) in pairs.items():
+        worst = 0.0
+        for seed in range(20):
+            track, peer = Track(**wide, **keys), make()
+            listener = Listener(
+                Population(midpoints=(15, 45)), track.procedure, random.Random(seed)
+            )
+            while not track.done:
+                worst = max(worst, abs(track.next_value - (value := next(peer))))
+                track.record(right := listener.answer(value, False).response, value)
+                peer.addResponse(int(right))
+        measured = f"values differ by at most {worst:.1g} dB in 20 blocks"
+        yield Figure(f"on the same answers, {what}", measured, "under 0.01 dB", worst < 0.01)
+
+
 def run() -> Iterator[Figure]:
-    for part in (against_green, coverage, trials_needed, log_ranges, other_methods):
+    for part in (
+        against_green,
+        coverage,
+        trials_needed,
+        log_ranges,
+        other_methods,
+        beside_psychopy,
+    ):
         yield from part()

@@ -2,6 +2,7 @@
 
 The criteria are set by simulation, and `make bench ONLY=flags` measures their hit and false-alarm
 rates. While a block runs they are stricter, since more trials may yet settle the matter.
+No sentence quotes a value: only the console knows its unit, which depends on the calibration.
 """
 
 import math
@@ -63,14 +64,13 @@ class Diagnosis:
         high = self.procedure.high
         if self.threshold > high or self.belief.share_below(high) < (0.9 if self.done else 0.5):
             return (
-                f"The listener did not reliably hear {high:.4g}, the top of the range, so the"
-                " threshold was not reached; check the headphones and the instructions, or raise"
-                " the range."
+                "The listener did not reliably hear even the top of the range, so the threshold was"
+                " not reached; check the headphones and the instructions, or raise the range."
             )
-        if self.done and self.belief.share_below(top := max(self._values(), default=high)) < 0.2:
+        if self.done and self.belief.share_below(max(self._values(), default=high)) < 0.2:
             return (
-                f"The listener did not reliably hear {top:.4g}, the largest value presented, so"
-                " the threshold was not reached; start higher or run more trials."
+                "The listener did not reliably hear even the largest value presented, so the"
+                " threshold was not reached; start higher or run more trials."
             )
         return None
 
@@ -99,13 +99,13 @@ class Diagnosis:
         low = self.procedure.low
         if self.threshold < low or self.belief.share_below(low) > (0.025 if self.done else 0.5):
             return (
-                f"The threshold may lie below {low:.4g}, the bottom of the range, so it is not"
-                " bracketed; lower the range."
+                "The threshold may lie below the bottom of the range, so it is not bracketed; lower"
+                " the range."
             )
-        if self.done and self.belief.share_below(least := min(self._values(), default=low)) > 0.6:
+        if self.done and self.belief.share_below(min(self._values(), default=low)) > 0.6:
             return (
-                f"The track never came below {least:.4g}, which the listener still heard, so the"
-                " threshold is not bracketed and is probably lower; repeat the block."
+                "The listener still heard the smallest value presented, so the threshold is not"
+                " bracketed and is probably lower; repeat the block."
             )
         return None
 
@@ -127,10 +127,7 @@ class Diagnosis:
                 outcome = (
                     "the estimate allows for it" if recovers else "it may have raised the threshold"
                 )
-                return (
-                    f"The miss on trial {number}, at {trial.value:.4g}, was probably a lapse of"
-                    f" attention; {outcome}."
-                )
+                return f"The miss on trial {number} was probably a lapse of attention; {outcome}."
         return None
 
     def imprecise(self) -> str | None:

@@ -39,7 +39,7 @@ def test_no_method_gives_a_bare_number_when_every_answer_is_the_same(method, tas
 def test_an_early_lapse_is_named_by_its_trial(method):
     listener, answers = logistic(15), iter([False])
     estimate = run(lambda value: next(answers, listener(value)), method=method).estimate
-    assert "trial 1, at 60," in estimate.messages[estimate.flags.index("early-lapse")]
+    assert "trial 1 was" in estimate.messages[estimate.flags.index("early-lapse")]
 
 
 def test_frequent_false_alarms_are_flagged():
