@@ -144,6 +144,14 @@ def test_defaults_lie_under_a_file_which_lies_under_set(tmp_path):
     ]
 
 
+def test_the_labs_words_and_layout_yield_only_to_a_task_that_they_do_not_fit():
+    save_defaults("gap-detection", {"layout": "axb", "question": "Wo war die Lücke?"})
+    plain = configure("gap-detection", {"layout": "plain"})
+    assert (plain.procedure.task, plain.question) == ("3afc", "Wo war die Lücke?")
+    yes_no = configure("gap-detection", {"task": "yes-no"})
+    assert (yes_no.layout, yes_no.question) == ("plain", "Did you hear the noise with a gap in it?")
+
+
 def test_only_differences_are_saved_and_the_lab_can_go_back():
     path = save_defaults("absolute-threshold", {"high": "40", "trials": "30", "ramp": "10"})
     save_defaults("absolute-threshold", {"method": "staircase", "down": "3"})

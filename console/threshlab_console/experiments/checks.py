@@ -33,6 +33,8 @@ def check_settings(experiment: Experiment, setup: Setup) -> None:
     if fault := task_fault(experiment, procedure.task, setup.layout):
         how = procedure.task + ("" if setup.layout == "plain" else f" with layout {setup.layout}")
         raise InvalidError(f"{name} cannot run as {how}: {fault}")
+    if not experiment.target.strip():
+        raise InvalidError('target must name what the subject picks, such as "the higher tone"')
     if experiment.kind == "lateralisation" and setup.parameters["ear"] != "both":
         raise InvalidError(f"{name} compares the two ears, so ear must be both")
     if setup.rove_db and setup.unit == "dB SPL":

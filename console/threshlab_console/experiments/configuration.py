@@ -91,6 +91,7 @@ def build(source: Source) -> Setup:
         }
         setup = Setup(
             experiment=experiment.name,
+            description=experiment.description,
             unit=experiment.unit,
             procedure=procedure,
             parameters={key: keys.get(key) for key in (*experiment.types, "ear")},
@@ -159,10 +160,13 @@ def _from_toml(path: Path) -> Source:
 def _from_wav(keys: dict[str, Any], path: Path) -> Source:
     player = player_for(keys)
     usual = PLAYERS[player]
-    texts = {"name": path.stem, "description": usual.description, "target": usual.target}
-    texts = {key: str(keys.pop(key, text)) for key, text in texts.items()}
-    _check_name(texts["name"], path)
-    experiment = replace(usual, name=texts["name"], target=texts["target"])
+    experiment = replace(
+        usual,
+        name=str(keys.pop("name", path.stem)),
+        description=str(keys.pop("description", usual.description)),
+        target=str(keys.pop("target", usual.target)),
+    )
+    _check_name(experiment.name, path)
     return Source(experiment, (Layer(experiment.settings),), player=player)
 
 

@@ -5,6 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -26,7 +27,14 @@ MAX_WAV_BYTES = 1_000_000_000
 def experiment_of(setup: Setup) -> Experiment:
     if setup.code:
         return load_code(setup.code, setup.sha256[setup.code])
-    return PLAYERS[setup.player] if setup.player else built_in(setup.experiment)
+    if setup.player:
+        return _player(setup.player, setup.experiment, setup.description)
+    return built_in(setup.experiment)
+
+
+@lru_cache(maxsize=64)
+def _player(player: str, name: str, description: str) -> Experiment:
+    return replace(PLAYERS[player], name=name, description=description)
 
 
 def built_in(name: str) -> Experiment:

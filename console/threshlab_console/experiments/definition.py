@@ -55,8 +55,9 @@ class Experiment:
     @property
     def instructions(self) -> str:
         """What the subject reads, in the experiment's own task."""
-        own = self.settings.get("instructions")
-        return str(own or wording.instructions(self.target, str(self.settings["task"]), "plain"))
+        task, layout = str(self.settings["task"]), str(self.settings.get("layout", "plain"))
+        usual = wording.instructions(self.target, task, layout)
+        return str(self.settings.get("instructions", usual))
 
     @cached_property
     def wav_parameters(self) -> dict[str, bool]:
@@ -113,7 +114,8 @@ def experiment(
         kind = "detection" if standard == -math.inf else "discrimination"
     if kind not in get_args(Kind):
         raise unknown("kind", str(kind), get_args(Kind))
-    task = "2afc" if kind == "lateralisation" else "3afc"
+    has_reference = settings.get("layout", "plain") != "plain"
+    task = "2afc" if kind == "lateralisation" or has_reference else "3afc"
 
     def define(sound: Callable[..., Sound]) -> Experiment:
         # What a partial has fixed is no parameter: that is how experiments share a function.

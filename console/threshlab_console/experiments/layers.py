@@ -16,7 +16,7 @@ from threshlab_protocol.settings import parse
 _STEPS = ("steps", "step_kind", "step_reversals", "min_step", "max_step")
 # When a key changes, what earlier layers said of these no longer holds.
 _DEPENDENTS = {
-    "task": ("p_target", "layout", "instructions", "question"),
+    "task": ("p_target", "layout"),
     "scale": ("slope", "stop_width", "stop_variance", "prior_mean", "prior_sd", *_STEPS),
     "method": _STEPS,
 }
@@ -31,10 +31,14 @@ class Layer(NamedTuple):
 def merge(experiment: Experiment, layers: Iterable[Layer]) -> dict[str, Any]:
     """Every key that some layer sets, typed. The first layer is the experiment's own."""
     own, *later = (_typed(experiment, layer) for layer in layers)
-    keys = own = {"scale": "linear", "method": "bayes"} | own
+    keys = own = {"scale": "linear", "method": "bayes", "layout": "plain"} | own
     for layer in later:
         # None takes a key back to what the experiment says.
         said = {key: own.get(key) if value is None else value for key, value in layer.items()}
+        if said.get("layout", "plain") != "plain":
+            said.setdefault("task", "2afc")
+        elif said.get("layout") and keys.get("layout", "plain") != "plain":
+            said.setdefault("task", own["task"])
         keys = _inherited(keys, said) | said
     return {key: value for key, value in keys.items() if value is not None}
 
@@ -61,14 +65,14 @@ def _typed(experiment: Experiment, layer: Layer) -> dict[str, Any]:
         for key in experiment.types.keys() & values.keys():
             # As the store will give it back.
             values[key] = msgspec.json.decode(msgspec.json.encode(values[key]))
-    if values.get("layout") in ("axb", "xab"):
-        values.setdefault("task", "2afc")
     return values
 
 
 def _inherited(keys: dict[str, Any], said: Mapping[str, Any]) -> dict[str, Any]:
     changed = [key for key in _DEPENDENTS if said.get(key, keys[key]) != keys[key]]
     stale = {dependent for key in changed for dependent in _DEPENDENTS[key]}
+    if "task" in changed and "yes-no" in (keys["task"], said["task"]):
+        stale |= {"instructions", "question"}
     if "method" in changed:
         stale |= set(Procedure.__struct_fields__) - set(keys_of(said["method"]))
     kept = {key: value for key, value in keys.items() if key not in stale}

@@ -61,6 +61,7 @@ class Setup(Presentation, frozen=True, kw_only=True):
     file: str | None = None  # The file that it was set up from, for messages.
     code: str | None = None  # A custom experiment's Python file.
     player: str | None = None  # How a WAV experiment plays its files.
+    description: str = ""
     sha256: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it). Of `code` and each WAV file.
 
     @property

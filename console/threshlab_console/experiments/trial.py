@@ -23,7 +23,8 @@ from threshlab_protocol.messages.booth import Marker
 
 # Longer than a trial, and than the few seconds at which listeners readily hear a noise repeat.
 _LOOP_S = 12
-_CHANNELS = {"both": (0, 1), "left": (0,), "right": (1,)}
+# As a complex number a frame is left + right × i, so one product fills both channels.
+_FRAMES = {"both": np.complex64(1 + 1j), "left": np.complex64(1), "right": np.complex64(1j)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -74,8 +75,7 @@ def background(setup: Setup, *, rate_hz: int, rng: Generator) -> Stereo | None:
     ear = setup.parameters["ear"]
     sides = {"same": ear, "other": "left" if ear == "right" else "right"}
     loop = np.zeros((len(noise.pressure_pa), 2), np.float32)
-    for channel in _CHANNELS[sides.get(setup.masker_ear, setup.masker_ear)]:
-        loop[:, channel] = noise.pressure_pa
+    _play(noise, loop, sides.get(setup.masker_ear, setup.masker_ear))
     return loop
 
 
@@ -153,11 +153,17 @@ def _in_a_row(sounds: list[Sound], setup: Setup, rate_hz: int) -> TrialSound:
     markers = []
     start = 0
     for number, (sound, length) in enumerate(zip(sounds, lengths, strict=True), start=1):
-        for channel in _CHANNELS[setup.parameters["ear"]]:
-            pressure_pa[start : start + length, channel] = sound.ears[channel]
+        _play(sound, pressure_pa[start : start + length], setup.parameters["ear"])
         # Every light is as long as the shortest sound, or it would show which is the longer.
         markers.append(Marker(label=str(number), start=start, end=start + min(lengths)))
         start += length + between
     return TrialSound(
         pressure_pa=pressure_pa, markers=tuple(markers), answer_from=markers[-1].start
     )
+
+
+def _play(sound: Sound, frames: Stereo, ear: str) -> None:
+    if sound.is_stereo and ear == "both":
+        frames[:, 0], frames[:, 1] = sound.ears
+    else:
+        np.multiply(sound.ears[0], _FRAMES[ear], out=frames.view(np.complex64)[:, 0])

@@ -17,6 +17,7 @@ TOP_HZ = 20_000.0
 _MIN_BAND_HZ = 1.0
 # With fewer components than this a short, narrow band would be a chord with ill-placed edges.
 _MIN_COMPONENTS = 32
+_ONE, _TURN = np.float32(1), np.float32(2 * np.pi)
 
 
 def white_noise(*, duration_ms: float, level_db_spl: float, rate_hz: int, rng: Generator) -> Sound:
@@ -95,8 +96,8 @@ def _noise(
         band = spectrum[first : math.floor(high_hz * period / rate_hz) + 1]
         # Rayleigh magnitudes at uniform phases are Gaussian (Box & Muller 1958), and quicker
         # to draw than normal deviates.
-        uniform, turns = rng.random((2, len(band)), dtype=np.float32)
-        power, phases = -np.log(1 - uniform), 2 * np.pi * turns
+        uniform = rng.random((2, len(band)), dtype=np.float32)
+        power, phases = -np.log(_ONE - uniform[0]), _TURN * uniform[1]
         if pink:
             power /= np.arange(first, first + len(band), dtype=np.float32)
         magnitudes = np.sqrt(power)

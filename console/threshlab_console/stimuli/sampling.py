@@ -4,29 +4,35 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
+_Each = float | NDArray[np.float64]  # One number, or one for each component.
 
 # A sinc of 2 × 48 taps delays everything up to 20 kHz at 44.1 kHz with an error below -90 dB.
 _SINC_REACH = 48
 _KAISER_BETA = 11.0
-_ODD_FACTORS = [3**threes * 5**fives for threes in range(3) for fives in range(4)]
+_ODD_FACTORS: list[int] = [3**threes * 5**fives for threes in range(3) for fives in range(4)]
 
 
-def sinusoids(cycles: ArrayLike, peaks: ArrayLike, phases_rad: ArrayLike, count: int) -> Samples:
+def sinusoids(cycles: _Each, peaks: _Each, phases_rad: _Each, count: int) -> Samples:
     """The sum of peak × sin(2π × cycles × n + phase), for n below `count`.
 
     With n = row × width + column, sin(a + b) = sin a cos b + cos a sin b makes that a matrix
     product, which takes about √count sines a component in place of `count`, and is as exact.
     """
     width = math.isqrt(count) + 1
-    within = np.multiply.outer(np.arange(width), np.multiply(cycles, 2 * np.pi)).reshape(width, -1)
+    within = _steps(width) * cycles
     # Seen as pairs of floats, these are (sin a, cos a) and (cos b, sin b) of each component.
-    rows = np.exp(1j * (np.pi / 2 - within * width - phases_rad)) * peaks
-    columns = np.exp(1j * within)
+    rows = np.exp(within * -width) * (peaks * np.exp(1j * (np.pi / 2 - phases_rad)))
+    columns = np.exp(within)
     wave: Samples = (rows.view(float) @ columns.view(float).T).ravel()[:count].astype(np.float32)
     return wave
+
+
+@lru_cache(maxsize=32)
+def _steps(width: int) -> NDArray[np.complex128]:
+    return 2j * np.pi * np.arange(width, dtype=np.complex128)[:, np.newaxis]
 
 
 def edge(offsets: NDArray[np.floating], width: float) -> Samples:
@@ -61,6 +67,7 @@ def add_at(total: Samples, part: Samples, start: float) -> None:
     total[first : first + len(part)] += part
 
 
+@lru_cache(maxsize=32)
 def fast_length(count: int) -> int:
     """The least even length from `count` up that has only small factors, for a quick FFT."""
     return min(odd << max((-(-count // odd) - 1).bit_length(), 1) for odd in _ODD_FACTORS)

@@ -57,7 +57,10 @@ class Sound:
     @property
     def level_db_spl(self) -> float:
         """The RMS level of the whole sound, in the louder ear."""
-        energy = max(float(np.square(ear).sum()) for ear in self.ears[: self.pressure_pa.ndim])
+        left, right = self.ears
+        energy = float(np.square(left).sum())
+        if self.is_stereo:
+            energy = max(energy, float(np.square(right).sum()))
         return db_spl(math.sqrt(energy / max(len(self.pressure_pa), 1)))
 
     def at(self, *, level_db_spl: float) -> "Sound":

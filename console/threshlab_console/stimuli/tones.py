@@ -57,7 +57,7 @@ def harmonic_complex(
     weights = [1.0] * len(numbers) if gains_db is None else [amplitude(db) for db in gains_db]
     peaks = np.array(weights) * (_peak_pa(level_db_spl) / math.hypot(*weights))
     cycles = np.array(numbers) * (f0_hz / rate_hz)
-    wave = sinusoids(cycles, peaks, 0 if phases_rad is None else phases_rad, count)
+    wave = sinusoids(cycles, peaks, 0 if phases_rad is None else np.array(phases_rad), count)
     return Sound(wave, rate_hz=rate_hz, duration_ms=duration_ms)
 
 

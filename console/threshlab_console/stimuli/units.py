@@ -37,7 +37,7 @@ def in_samples(time_ms: float, rate_hz: int, *, most_ms: float = MAX_RECORDING_M
     if not 0 <= time_ms <= most_ms:
         raise InvalidError(f"a duration must be 0 to {most_ms:,g} ms, not {time_ms:g}")
     # The rounding keeps 0.1 + 0.2 ms from spilling into one more sample.
-    return round(float(time_ms) * rate_hz / 1000, 6)
+    return round(float(time_ms) * rate_hz * 1000) / 1e6
 
 
 def sample_count(duration_ms: float, rate_hz: int) -> int:
