@@ -50,17 +50,14 @@ def _equal_or_refuse(column: Column, word: str, *, required: bool) -> NDArray[np
 
 
 def _equal(column: Column, word: str) -> NDArray[np.bool_]:
-    """For each label: is it this word in any case, or else the same number or truth value?"""
-    for meaning in (str.casefold, _meaning):
-        wanted = meaning(word)
-        equal = np.array([meaning(label) == wanted for label in column.labels])
-        if equal.any() and not (meaning is str.casefold and score(word) in (0, 1)):
-            break
-    return equal
+    """For each label: is it this word in any case, or the same number or truth value?"""
+    wanted = _meaning(word)
+    return np.array([_meaning(label) == wanted for label in column.labels])
 
 
 def _meaning(text: str) -> object:
-    if (truth := score(text)) in (0, 1):
+    # One letter is more often a code, as f is for female, than a truth value.
+    if len(text) > 1 and (truth := score(text)) in (0, 1):
         return truth
     found = numeral(text)
     if found is None or found.unit:

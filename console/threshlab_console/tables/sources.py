@@ -35,11 +35,7 @@ def text_rows(path: Path) -> tuple[Iterator[Row], str]:
 def _separator(lines: list[str]) -> str:
     """The one that splits most lines and leaves the most numbers, as ; does in `1,5;2,5`."""
     splits = {
-        separator: [
-            cells
-            for line in lines
-            if len(cells := next(csv.reader([line.strip(" \n")], **_dialect(separator)))) > 1
-        ]
+        separator: [cells for line in lines if len(cells := _cells(line, separator)) > 1]
         for separator in "\t;|, "
     }
     numbers = {
@@ -57,13 +53,13 @@ def _separator(lines: list[str]) -> str:
     return max(numbers, key=numbers.__getitem__, default=",")
 
 
-def _dialect(separator: str) -> dict[str, str | bool]:
-    return {"delimiter": separator, "skipinitialspace": True}
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line.strip(" \n")], delimiter=separator, skipinitialspace=True))
 
 
 def _split(stream: Iterator[str], separator: str, path: Path) -> Iterator[Row]:
     lines = (line.strip() for line in stream) if separator == " " else stream
-    reader = csv.reader(lines, **_dialect(separator))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:

@@ -20,8 +20,14 @@ from threshlab_protocol.errors import InvalidError
 # asked for, and as separate strings they would take ten times the size of the file.
 JOINT = "\0"
 
-_PLAIN = re.compile(r"[0-9eE+.\0-]*")
-_UNGROUPED_POINT = re.compile(r"\.(?!\d{3}(?!\d))|(?<!\d)0\.")
+# For each decimal mark: bare numbers, and a mark that cannot be grouping thousands.
+_PLAIN = {
+    mark: (
+        re.compile(rf"[0-9eE+{mark}\0-]*"),
+        re.compile(rf"[{mark}](?!\d{{3}}(?!\d))|(?<!\d)0[{mark}]"),
+    )
+    for mark in ".,"
+}
 
 
 def spelling(name: str) -> str:
@@ -71,13 +77,15 @@ class Column:
     def _parsed(self) -> tuple[NDArray[np.float64], str]:
         joined = JOINT.join(self.labels)
         # What programs write needs no second look, and there may be a million of them.
-        if (
-            self.table.decimal != ","
-            and _PLAIN.fullmatch(joined)
-            and ("." not in joined or _UNGROUPED_POINT.search(joined))
-        ):
-            with suppress(ValueError):
-                return np.array([float(label or "nan") for label in self.labels]), ""
+        for sign, (bare, decimal) in _PLAIN.items():
+            if (
+                self.table.decimal in (None, sign)
+                and bare.fullmatch(joined)
+                and (sign not in joined or decimal.search(joined))
+            ):
+                with suppress(ValueError):
+                    texts = joined.replace(sign, ".").split(JOINT)
+                    return np.array([float(text or "nan") for text in texts]), ""
         numerals = {}
         for index, label in enumerate(self.labels):
             if found := numeral(label):

@@ -26,7 +26,7 @@ class Counts:
     @classmethod
     def pooled(cls, at: Floats, successes: Floats, trials: Floats) -> "Counts":
         levels, index = np.unique(at, return_inverse=True)
-        return cls(levels, _sums(index, successes), _sums(index, trials))
+        return cls(levels, sums(index, successes), sums(index, trials))
 
     @property
     def failures(self) -> Floats:
@@ -52,9 +52,9 @@ class Counts:
         if len(self.at) <= most:
             return self
         bins = self.bins(most)
-        trials = _sums(bins, self.trials)
+        trials = sums(bins, self.trials)
         return Counts(
-            _sums(bins, self.at * self.trials) / trials, _sums(bins, self.successes), trials
+            sums(bins, self.at * self.trials) / trials, sums(bins, self.successes), trials
         )
 
 
@@ -116,7 +116,7 @@ class Trials:
         return False
 
 
-def _sums(index: Any, weights: Floats) -> Floats:
+def sums(index: Any, weights: Floats) -> Floats:
     return np.bincount(index, weights).astype(np.float64)
 
 

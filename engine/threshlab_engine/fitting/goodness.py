@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from threshlab_engine.fitting.data import Counts
+from threshlab_engine.fitting.data import Counts, sums
 from threshlab_engine.fitting.likelihood import Likelihood, binomial_nll
 from threshlab_engine.fitting.search import Optimum
 from threshlab_engine.psychometric import Floats
@@ -25,7 +25,7 @@ def p_value(likelihood: Likelihood, optimum: Optimum) -> float | None:
     """
     counts = likelihood.counts
     bins = counts.bins(max(2, min(_MOST_LEVELS, int(counts.trials.sum() / _FEWEST_TRIALS_A_LEVEL))))
-    trials = np.bincount(bins, counts.trials)
+    trials = sums(bins, counts.trials)
 
     # The curve, and the curve with each estimated parameter nudged.
     curve = optimum.curve
@@ -33,7 +33,7 @@ def p_value(likelihood: Likelihood, optimum: Optimum) -> float | None:
     nudges = np.diag([1 / curve[1], curve[1], 1, 1])[inside] * 1e-6
     curves = np.concatenate([curve[None], curve + nudges])
     expected = likelihood.probability(curves, counts.at) * counts.trials
-    p, *nudged = (np.bincount(bins, each) / trials for each in expected)
+    p, *nudged = (sums(bins, each) / trials for each in expected)
     if len(p) <= len(nudged):
         return None
     weights = np.sqrt(trials / (p * (1 - p) + 1e-12))
@@ -44,7 +44,7 @@ def p_value(likelihood: Likelihood, optimum: Optimum) -> float | None:
 
     rng = np.random.default_rng(0)  # The same data always give the same p-value.
     successes = np.empty((len(p), REPLICATES + 1))
-    successes[:, 0] = np.bincount(bins, counts.successes)
+    successes[:, 0] = sums(bins, counts.successes)
     successes[:, 1:] = rng.binomial(
         trials.astype(np.int64)[:, None], p.clip(0, 1)[:, None], (len(p), REPLICATES)
     )
@@ -58,4 +58,4 @@ def p_value(likelihood: Likelihood, optimum: Optimum) -> float | None:
 def _residuals(successes: Floats, trials: Floats, p: Floats) -> Floats:
     failures, observed = trials - successes, successes / trials
     excess = binomial_nll(successes, failures, p) - binomial_nll(successes, failures, observed)
-    return np.copysign(np.sqrt(2 * np.abs(excess)), observed - p)
+    return np.asarray(np.copysign(np.sqrt(2 * np.abs(excess)), observed - p))

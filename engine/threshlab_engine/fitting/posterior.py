@@ -28,7 +28,7 @@ _THRESHOLD_NODES, _SLOPE_NODES = 41, 15
 # Gauss-Legendre, on 0 to 1.
 _RATE_NODES = np.array([0.04691, 0.23077, 0.5, 0.76923, 0.95309])
 _RATE_WEIGHTS = np.array([0.11846, 0.23931, 0.28444, 0.23931, 0.11846])
-_MAX_PASSES = 5
+_MAX_PASSES = 10
 
 Interval = tuple[float, float]  # An open end is infinite.
 

@@ -58,7 +58,7 @@ def grid_starts(likelihood: Likelihood) -> Floats:
     """The best curves of a grid, one for each slope and lapse rate."""
     lower, upper = likelihood.lower, likelihood.upper
     places = _places(likelihood)
-    slopes = slope_grid(likelihood)[:, None, None, None]
+    slopes = _slopes(likelihood)[:, None, None, None]
     guesses = _rates(lower[GUESS], upper[GUESS], (0.02, 0.2, 0.6))[:, None]
     lapses = _rates(lower[LAPSE], upper[LAPSE], (0.02, 0.3, 0.9))[:, None, None]
     if likelihood.free[THRESHOLD]:
@@ -73,7 +73,7 @@ def grid_starts(likelihood: Likelihood) -> Floats:
     return starts
 
 
-def slope_grid(likelihood: Likelihood) -> Floats:
+def _slopes(likelihood: Likelihood) -> Floats:
     """From a curve that barely rises over all the levels, to one that rises between two."""
     if not likelihood.free[SLOPE]:
         return likelihood.lower[SLOPE : SLOPE + 1]
@@ -81,7 +81,7 @@ def slope_grid(likelihood: Likelihood) -> Floats:
     narrow = np.sort(gaps)[len(gaps) // 8] if len(gaps) else 1.0
     octaves = np.log2(4 / narrow)
     count = int(np.clip(1.3 * octaves + 1, 6, 14))
-    return 2 ** (np.arange(count) * (octaves / (count - 1))) * (0.25 / likelihood.shape.steepest)
+    return np.logspace(0, float(octaves), count, base=2) * (0.25 / likelihood.shape.steepest)
 
 
 def find_steps(likelihood: Likelihood) -> Steps:
