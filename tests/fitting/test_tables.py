@@ -67,6 +67,13 @@ def test_encodings(table, encoding):
     assert table(CLEAN.replace("trials", "Durchgänge"), encoding).names[2] == "Durchgänge"
 
 
+def test_totals_are_left_out_with_a_note(table):
+    text = "subject,level,correct,n\na,1,11,20\na,2,15,20\nTotal,3,26,40\n"
+    read = read_groups(table(text), Choice(), by=(), where=())
+    assert read.groups[0].x.tolist() == [1, 2]
+    assert "totals, from line 4" in read.notes[0]
+
+
 def test_a_table_needs_no_header(table):
     read = table("* Measured with 2 sweeps\n20 75.1\n1000 80\n")
     assert not read.has_header
@@ -139,6 +146,7 @@ def test_counts_percentages_and_proportions(groups, text):
     "text",
     [
         "trial,rt,Level (dB),response,correct\n1,0.5,30,2,1\n2,0.6,20,1,0\n",
+        "#,level,response\n1,30,1\n2,20,0\n",
         "trials,depth,Answer\n1,30,YES\n2,20,no\n",
         "loop.intensity,loop.response,key.keys,key.corr\n,,space,1\n30,1,2,1\n20,0,1,0\n",
     ],

@@ -18,7 +18,6 @@ Rows = NDArray[np.intp]
 
 # threshlab's own trials.csv has these, among others.
 _OWN = {"subject", "booth", "experiment", "block", "trial", "value", "response"}
-_OWN_SET_ASIDE = ("practice", "excluded")
 # Trials that differ in one of these have no psychometric function in common.
 _OWN_CONDITIONS = ("experiment", "condition", "ear", "frequency", "unit", "task")
 _SETTINGS = ("task", "scale", "p_target")
@@ -89,10 +88,13 @@ def read_groups(table: Table, choice: Choice, *, by: Sequence[str], where: Seque
 
 def _chosen_rows(table: Table, where: Sequence[str], *, own: bool) -> tuple[Table, list[str]]:
     conditions = list(where)
-    for name in _OWN_SET_ASIDE if own else ():
-        if table.find(name) and not any(spelling(each).startswith(name) for each in where):
-            conditions.append(f"{name}!=1")
+    if own and not any(spelling(each).startswith("excluded") for each in where):
+        conditions += ["excluded!=1"] if table.find("excluded") else []
     keep, notes = np.ones(len(table), dtype=bool), []
+    if table.totals:
+        notes.append(
+            f"Left out {len(table.totals):,} of the rows as totals, from line {table.totals[0]}."
+        )
     for condition in conditions:
         meets = matching(table, condition)
         if (count := int((keep & ~meets).sum())) or condition in where:

@@ -25,6 +25,10 @@ def is_comment(text: str) -> bool:
     return text.lstrip().startswith(("#", "*", "//", "% ")) and not text.upper().startswith("#N/A")
 
 
+def is_total(cells: list[str]) -> bool:
+    return bool(_TOTAL.fullmatch(next(filter(None, map(str.strip, cells)), "")))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     header: list[str] | None
@@ -35,7 +39,7 @@ class Layout:
     def is_aside(self, cells: list[str]) -> bool:
         """Is this row, under the header, something other than data?"""
         filled = [text for cell in cells if (text := cell.strip())]
-        if all(map(_RULE.fullmatch, filled)) or _TOTAL.fullmatch(filled[0]):
+        if all(map(_RULE.fullmatch, filled)):
             return True
         if any(map(numeral, filled)):
             # A subject may be called "#7", but a level may not.
@@ -72,7 +76,7 @@ def find_layout(sample: Sequence[list[str]], *, aligned: bool) -> Layout | None:
     for index, cells in enumerate(rows[:first]):
         if not cells or all(map(_UNIT.fullmatch, cells)):
             continue
-        if (aligned or is_comment(cells[0])) and len(_uncommented(cells)) != width:
+        if (aligned or is_comment(cells[0])) and len(_uncommented(cells, width)) != width:
             continue
         words = {at for at, cell in enumerate(cells) if not is_missing(cell)} - patterns[index]
         if words & numeric and len(words & used) >= most and _is_names(patterns[index], words):
@@ -80,7 +84,7 @@ def find_layout(sample: Sequence[list[str]], *, aligned: bool) -> Layout | None:
     if best is None:
         start = next(at for at, pattern in enumerate(patterns) if min(numeric) in pattern)
         return Layout(header=None, start=start, numeric=numeric, width=max(map(len, rows[start:])))
-    header = _uncommented(rows[best])
+    header = _uncommented(rows[best], width)
     return Layout(header=header, start=best + 1, numeric=numeric, width=len(header))
 
 
@@ -89,8 +93,9 @@ def _is_names(numbers: frozenset[int], words: set[int]) -> bool:
     return 2 * len(numbers) < len(words)
 
 
-def _uncommented(cells: list[str]) -> list[str]:
+def _uncommented(cells: list[str], width: int) -> list[str]:
     if not is_comment(cells[0]) or cells[0].startswith("%"):
         return cells
     first = cells[0].lstrip("#*/ ")
-    return [first, *cells[1:]] if first else cells[1:]
+    # A lone # may be the name of the column that numbers the rows.
+    return [first or cells[0], *cells[1:]] if first or len(cells) == width else cells[1:]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from threshlab_console.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from threshlab_console.tables.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_total
 from threshlab_console.tables.numerals import Mark, numeral, shown_mark
 from threshlab_console.tables.sources import USUAL_DECIMAL, WORKBOOKS, text_rows, workbook_rows
 from threshlab_console.tables.table import JOINT, Table
@@ -35,7 +35,8 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: Mark | None = N
     if layout is None:
         raise InvalidError(f"{path} has no rows of numbers" if sample else f"{path} is empty")
 
-    body = _body(chain(sample[layout.start :], rows), layout, separator, path)
+    totals: list[int] = []
+    body = _body(chain(sample[layout.start :], rows), layout, separator, path, totals)
     lines: list[int] = []
     batches = []
     while batch := list(islice(body, _BATCH_ROWS)):
@@ -53,6 +54,7 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: Mark | None = N
         has_header=layout.header is not None,
         lines=np.array(lines, dtype=np.int64),
         cells=[JOINT.join(parts) for parts in zip(*batches, strict=True)],
+        totals=tuple(totals),
         decimal=decimal,
         shown_decimal=shown_mark(
             numeral(cell.strip()) for _, cells in sample[layout.start :] for cell in cells
@@ -61,8 +63,10 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: Mark | None = N
     )
 
 
-def _body(rows: Iterator[Row], layout: Layout, separator: str, path: Path) -> Iterator[Row]:
-    """The rows of data, each as wide as the header."""
+def _body(
+    rows: Iterator[Row], layout: Layout, separator: str, path: Path, totals: list[int]
+) -> Iterator[Row]:
+    """The rows of data, each as wide as the header. The lines of totals are added to `totals`."""
     width, probe = layout.width, min(layout.numeric)
     # Most rows are plainly data: they have a number where one belongs, after a first cell that
     # an earlier row of data had.
@@ -75,6 +79,8 @@ def _body(rows: Iterator[Row], layout: Layout, separator: str, path: Path) -> It
             and (probe == 0 or cells[0] in firsts)
         ):
             yield row
+        elif is_total(cells):
+            totals.append(line)
         elif not layout.is_aside(cells):
             if "".join(cells[width:]).strip() or (separator == " " and len(cells) < width):
                 cause = "; is a comma also its decimal mark?" if separator == "," else ""

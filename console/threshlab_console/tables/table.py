@@ -144,6 +144,7 @@ class Table:
     has_header: bool
     lines: NDArray[np.int64]  # Each row's line in the file, counted from 1.
     cells: Sequence[str] = field(repr=False)
+    totals: tuple[int, ...] = ()  # The lines that were left out as totals or means.
     kept: NDArray[np.intp] | None = None  # Which rows of `cells`, if not all.
     decimal: Mark | None = None  # As the caller gave it.
     shown_decimal: Mark | None = None  # As the first rows show it, in any column.

@@ -145,7 +145,7 @@ def cautions(
     elif adaptive and free[SLOPE] and steepest > _TRUSTED_SLOPE_RATIO * shallowest:
         yield Flag(
             "adaptive-slope",
-            "The trials were placed adaptively, which makes a slope from so few of them too steep:"
+            "The trials were placed adaptively, which tends to make a slope from so few too steep:"
             " trust the threshold, not the slope.",
         )
     for parameter, code, rate in ((GUESS, "false-alarms", "guess"), (LAPSE, "lapses", "lapse")):
