@@ -169,7 +169,7 @@ def beside_psychopy() -> Iterator[Figure]:
     pairs = {
         "`quest` and PsychoPy's QuestHandler": (
             {"method": "quest", "p_target": 0.82, "hypotheses": 2_001, **quest},
-            lambda: QuestHandler(30, 10, 0.82, 40, method="mean", beta=beta, grain=0.1, range=150),
+            lambda: QuestHandler(30, 10, 0.82, 40, method="mean", beta=beta, grain=0.01, range=150),
         ),
         "a 3-down 1-up `staircase` and PsychoPy's StairHandler": (
             {"method": "staircase", "down": 3, "steps": [8, 4, 2], "step_reversals": [1, 1]},

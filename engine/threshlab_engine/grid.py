@@ -8,6 +8,7 @@ small enough to stay in the processor's cache.
 import math
 import threading
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 from cachetools import LRUCache
@@ -60,6 +61,7 @@ class Grid:
 
         # Row k is a threshold k − (cells − 1) cells above the value presented.
         self._tables = self._log_likelihoods(self.cells - 1 - np.arange(2.0 * self.cells - 1))
+        self._silence = self._log_likelihoods(np.array([-np.inf]))
         self._rows: tuple[dict[float | None, Singles], ...] = ({}, {})
         self.sums = self._sums()
 
@@ -92,7 +94,7 @@ class Grid:
 
     def _row(self, value: float | None, response: int) -> Singles:
         if value is None:
-            return self._log_likelihoods(np.array([-np.inf]))[response]
+            return self._silence[response]
         position = self.position(value)
         if not 0 <= position <= self.cells - 1:
             return self._log_likelihoods(position - self.positions)[response]
@@ -164,15 +166,18 @@ class Grid:
         return np.ascontiguousarray(windows).reshape(-1, count)
 
 
+_GRID_KEYS = ("low", "high", "scale", "task", "function", "slope", "lapse", "p_target")
+_grid_settings = attrgetter(*_GRID_KEYS)
 _cache: LRUCache[tuple[object, ...], Grid] = LRUCache(MAX_CACHE_BYTES, lambda grid: grid.nbytes)
 _lock = threading.Lock()
 
 
-def grid_for(p: Procedure, size: int) -> Grid:
+def grid_for(procedure: Procedure, size: int) -> Grid:
     """Tracks share a grid whatever their seed, prior, stop rule or method."""
-    key = (p.low, p.high, p.scale, p.task, p.function, p.slope, p.lapse, p.p_target, size)
+    settings = _grid_settings(procedure)
     with _lock:
-        grid = _cache.get(key)
+        grid = _cache.get((settings, size))
         if grid is None:
-            grid = _cache[key] = Grid(p, size)
+            only_these = Procedure(**dict(zip(_GRID_KEYS, settings, strict=True)))
+            grid = _cache[settings, size] = Grid(only_these, size)
     return grid

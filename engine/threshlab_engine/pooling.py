@@ -16,12 +16,15 @@ from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure
 
 def pool_blocks(request: PoolRequest) -> Pooled:
     """Pools the trials, not the thresholds, so a block that went astray counts for little."""
-    every = [Run(block.procedure, block.history) for block in request.blocks]
-    runs = [run for run in every if run.trials] or every[:1]
-    trials = [trial for run in runs for trial in run.trials]
-    procedure = _common(runs, len(trials))
-    estimates = [run.estimate() for run in runs]
-    estimate = estimates[0] if len(runs) == 1 else _estimate(procedure, trials)
+    procedures, estimates, trials = [], [], []
+    for block in [block for block in request.blocks if block.history] or request.blocks[:1]:
+        # One at a time: a run holds on to its tables.
+        run = Run(block.procedure, block.history)
+        procedures.append(run.procedure)
+        estimates.append(run.estimate())
+        trials += run.trials
+    procedure = _common(procedures, len(trials))
+    estimate = estimates[0] if len(estimates) == 1 else _estimate(procedure, trials)
     estimate = flagged(estimate, _disagreement(estimates, estimate))
     found = [
         procedure.to_axis(each.threshold)
@@ -36,21 +39,21 @@ def pool_blocks(request: PoolRequest) -> Pooled:
     )
 
 
-def _common(runs: list[Run], trials: int) -> Procedure:
+def _common(procedures: list[Procedure], trials: int) -> Procedure:
     """A procedure for all the trials. A later block's prior may repeat an earlier block's trials,
     so only the first block's prior is kept. Its p_target is the one reported."""
-    first, *others = (run.procedure for run in runs)
+    first, *others = procedures
     for other in others:
         for key in ("task", "scale"):
             if getattr(other, key) != getattr(first, key):
                 both = f"{getattr(first, key)} and {getattr(other, key)}"
                 raise InvalidError(f"blocks of different {key}s cannot be pooled: {both}")
-    constant = all(run.procedure.method == "constant" for run in runs)
+    constant = all(each.method == "constant" for each in procedures)
     keeps_prior = first.method == "bayes"
     return Procedure(
         method="constant" if constant else "bayes",
-        low=min(run.procedure.low for run in runs),
-        high=max(run.procedure.high for run in runs),
+        low=min(each.low for each in procedures),
+        high=max(each.high for each in procedures),
         task=first.task,
         scale=first.scale,
         function=first.function,
@@ -69,7 +72,7 @@ def _estimate(procedure: Procedure, trials: list[Trial]) -> Estimate:
     kept = dict(zip(estimate.flags, estimate.messages, strict=True))
     kept.pop("early-lapse", None)
     estimate = flagged(structs.replace(estimate, flags=(), messages=()), kept)
-    if procedure.method == "constant" or estimate.unheard:
+    if procedure.method == "constant" or estimate.unheard or not trials:
         return estimate
     slope = fitted(procedure.changed(function="logistic"), trials, adaptive=True).slope
     return structs.replace(estimate, slope=slope)

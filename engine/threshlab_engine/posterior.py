@@ -24,6 +24,8 @@ from threshlab_protocol.messages.procedure_defaults import grid_size
 _DOUBT = 0.05
 # Weights below e^−50 count for nothing, and subnormal ones are slow.
 _LEAST_LOG_WEIGHT = np.float32(-50)
+# Every so many trials the peak is moved back to 0, where float32 has its precision.
+_RECENTRE = 64
 _TAIL = 0.025
 _CURVE_POINTS = 200
 
@@ -31,7 +33,7 @@ _CURVE_POINTS = 200
 class Belief:
     """The posterior after one history."""
 
-    def __init__(self, grid: Grid, log_weights: Singles) -> None:
+    def __init__(self, grid: Grid, log_weights: Singles, log_scale: float) -> None:
         self._grid = grid
         peak = log_weights.ravel()[log_weights.argmax()]
         weights = log_weights - peak
@@ -44,7 +46,7 @@ class Belief:
         # The outermost cell holds those who guess. They steer the track, but have no threshold.
         guessers = min(self._sums.item(-1, FREQUENT_FALSE_ALARMS), 0.5 * self._total) * grid.yes_no
         self._threshold: float = (moment - guessers * (grid.cells - 1)) / (self._total - guessers)
-        self.log_evidence = float(peak) + math.log(self._total)
+        self.log_evidence = log_scale + float(peak) + math.log(self._total)
 
     def mean(self) -> float:
         return self._grid.value(self._threshold)
@@ -102,14 +104,21 @@ class Posterior:
         self._procedure = procedure
         self._trials = trials
         self._counted = 0
+        self._removed = 0.0
         self._belief: Belief | None = None
 
     def belief(self) -> Belief:
         if self._belief is None or self._counted < len(self._trials):
             grid, log_weights = self._state
-            grid.add(log_weights, self._trials[self._counted :])
-            self._counted = len(self._trials)
-            self._belief = Belief(grid, log_weights)
+            while self._counted < len(self._trials):
+                end = min(len(self._trials), (self._counted // _RECENTRE + 1) * _RECENTRE)
+                grid.add(log_weights, self._trials[self._counted : end])
+                self._counted = end
+                if end % _RECENTRE == 0:
+                    peak = log_weights.max()
+                    log_weights -= peak
+                    self._removed += float(peak)
+            self._belief = Belief(grid, log_weights, self._removed)
         return self._belief
 
     @cached_property

@@ -56,7 +56,8 @@ def guesses(procedure: Procedure) -> tuple[Floats, Floats]:
 def lapses(procedure: Procedure) -> Floats:
     """An assumed rate above the prior's mean stretches the prior to it."""
     stretch = max(1, given(procedure.lapse) / float(_LAPSES @ LAPSE_WEIGHTS))
-    return (stretch * _LAPSES).clip(max=0.4)
+    rates: Floats = np.minimum(stretch * _LAPSES, 0.4)
+    return rates
 
 
 def for_intervals(procedure: Procedure) -> Floats:

@@ -4,6 +4,7 @@ import socket
 import time
 from collections import deque
 from contextlib import suppress
+from functools import cache
 from typing import Self
 
 import zmq
@@ -11,7 +12,6 @@ import zmq
 from threshlab_engine import service
 from threshlab_engine.worker import Reply, Worker, reply_to
 from threshlab_protocol.messages.engine import EngineStatus, StatusRequest
-from threshlab_protocol.messages.fit import FitRequest
 from threshlab_protocol.transport import Request, Server
 
 MAX_WAITING_FITS = 16
@@ -57,20 +57,14 @@ class Engine:
         message = request.message
         if isinstance(message, StatusRequest):
             self._server.reply(request, self._status())
-        elif isinstance(message, FitRequest):
-            self._fits.submit(request)
-        elif service.is_quick(message):
+        elif (length := service.length_of(message)) == "quick":
             self._server.reply(request, reply_to(message))
         else:
-            self._steps.submit(request)
+            (self._steps if length == "large" else self._fits).submit(request)
 
     def _status(self) -> EngineStatus:
-        from importlib.metadata import version
-
         uptime_s = time.monotonic() - self._started
-        return EngineStatus(
-            version=version("threshlab"), uptime_s=uptime_s, requests=self._requests
-        )
+        return EngineStatus(version=_version(), uptime_s=uptime_s, requests=self._requests)
 
     def _deliver(self, request: Request, reply: Reply) -> None:
         self._finished.append((request, reply))
@@ -89,3 +83,10 @@ class Engine:
         self._server.close()
         self._bell.close()
         self._bell_pull.close()
+
+
+@cache
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("threshlab")

@@ -1,6 +1,8 @@
 """The engine as a function: a request in, its reply out."""
 
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Literal
 
 from threshlab_engine.advice import advise
 from threshlab_engine.pooling import pool_blocks
@@ -10,13 +12,13 @@ from threshlab_protocol.messages import Message
 from threshlab_protocol.messages.audiogram import AudiogramRequest
 from threshlab_protocol.messages.engine import Advice, AdviceRequest, PoolRequest, StepRequest
 from threshlab_protocol.messages.fit import FitRequest
-from threshlab_protocol.messages.procedure_defaults import grid_size
 
 ACCEPTS = (StepRequest, AdviceRequest, PoolRequest, AudiogramRequest, FitRequest)
 
-_QUICK_HYPOTHESES = 400
 _QUICK_TRIALS = 300
-_QUICK_CELLS = 25_000  # Hypotheses times trials.
+# In hypotheses x trials.
+_QUICK_WORK = 50_000
+_LARGE_WORK = 2_000_000
 
 
 def answer(request: Message) -> Message:
@@ -39,19 +41,23 @@ def answer(request: Message) -> Message:
     raise InvalidError(f"an engine does not answer a {type(request).__name__}")
 
 
-def is_quick(request: Message) -> bool:
-    """Whether answering takes no more than a few milliseconds, so that others can wait for it."""
+def length_of(request: Message) -> Literal["quick", "large", "long"]:
+    """Whether the answer takes a few milliseconds, a fraction of a second, or perhaps longer."""
     match request:
-        case StepRequest(procedure=procedure, history=history):
-            size = len(procedure.midpoints or ()) or procedure.hypotheses or 0
-            size = max(size, grid_size(procedure))
-            return size <= _QUICK_HYPOTHESES and size * len(history) <= _QUICK_CELLS
-        case PoolRequest(blocks=blocks):
-            trials = sum(len(block.history) for block in blocks)
-            return len(blocks) <= 10 and trials <= _QUICK_TRIALS and all(map(is_quick, blocks))
+        case AdviceRequest():
+            return "quick"
         case AudiogramRequest():
-            return len(request.history) <= _QUICK_TRIALS
-    return isinstance(request, AdviceRequest)
+            return "quick" if len(request.history) <= _QUICK_TRIALS else "large"
+        case StepRequest():
+            blocks: Sequence[StepRequest] = (request,)
+        case PoolRequest():
+            blocks = request.blocks
+        case _:
+            return "long"
+    work = sum(block.work for block in blocks)
+    if work <= _QUICK_WORK and sum(len(block.history) for block in blocks) <= _QUICK_TRIALS:
+        return "quick"
+    return "large" if work <= _LARGE_WORK else "long"
 
 
 def warm_up() -> None:

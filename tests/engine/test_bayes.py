@@ -40,9 +40,9 @@ def brute_force(history, candidates):
     return np.average(threshold, weights=weights), left
 
 
-@pytest.mark.parametrize("trials", [1, 4, 12, 30])
+@pytest.mark.parametrize("trials", [1, 4, 12, 30, 200])
 def test_the_estimate_and_the_next_value_are_those_of_the_definition(trials):
-    track = run(logistic(22, seed=trials), trials=trials)
+    track = run(logistic(22, seed=trials), trials=trials, hypotheses=100)
     mean, left = brute_force(track.history, [track.next_value, *np.linspace(0, 60, 100)])
     assert track.estimate.threshold == pytest.approx(mean, abs=1e-3)
     assert left[0] == pytest.approx(min(left), rel=1e-4)

@@ -27,6 +27,7 @@ from threshlab_protocol.messages.procedure import Procedure
         ({"trials": 0}, "trials must be at least 1"),
         ({"trials": 10_001}, "limit of 10,000"),
         ({"hypotheses": 10**9}, "limit of 20,000"),
+        ({"hypotheses": 20_000, "trials": 5_000}, "limit of 20,000,000"),
         ({"min_trials": 50}, r"min_trials \(50\) is above trials \(30\)"),
         ({"catch_rate": 1}, "limit of 0.9"),
         ({"down": 3}, "down is a setting of staircase, not of bayes"),
@@ -49,6 +50,9 @@ def test_an_impossible_setting_is_refused_with_its_cause(keys, cause):
 def test_an_oversized_history_is_refused_with_its_limit():
     with pytest.raises(ThreshlabError, match="limit of 20,000"):
         StepRequest(procedure=Procedure(low=0, high=60), history=(Trial(1.0, True),) * 20_001)
+    fine = Procedure(low=0, high=60, hypotheses=20_000)
+    with pytest.raises(ThreshlabError, match="limit of 40,000,000"):
+        StepRequest(procedure=fine, history=(Trial(1.0, True),) * 5_000)
 
 
 @pytest.mark.parametrize("method", METHODS)

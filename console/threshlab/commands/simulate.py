@@ -197,7 +197,7 @@ def _cluster(scheduler: str | None) -> Iterator[None]:
     except ImportError:
         raise InvalidError("--scheduler needs Dask: pip install distributed") from None
     try:
-        client = Client(scheduler, timeout=5)
+        client = Client(scheduler, timeout=5)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise UnreachableError(f"no Dask scheduler answers at {scheduler}: {error}") from None
     with client, parallel_config(backend="dask"):

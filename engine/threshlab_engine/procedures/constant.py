@@ -18,16 +18,18 @@ class Constant(Method):
     def __init__(self, procedure: Procedure, posterior: Posterior) -> None:
         super().__init__(procedure, posterior)
         self._trials: list[Trial] = []
+        self._catches = 0
 
     def record(self, trials: Sequence[Trial]) -> None:
         self._trials += trials
+        self._catches += sum(trial.value is None or trial.catch for trial in trials)
 
     def first_value(self) -> float:
         return self.next_value()
 
     def next_value(self) -> float:
         values, seed = given(self.procedure.values), self.procedure.seed
-        presented = sum(trial.value is not None and not trial.catch for trial in self._trials)
+        presented = len(self._trials) - self._catches
         place = presented % len(values)
         order = sorted(
             range(len(values)), key=lambda index: uniform(seed, "order", presented - place + index)
@@ -37,8 +39,7 @@ class Constant(Method):
     def catch_due(self, count: int) -> bool:
         """Exactly the set share, spread at random, so that the rounds come out whole."""
         total = given(self.procedure.trials)
-        owed = round(total * given(self.procedure.catch_rate))
-        owed -= sum(trial.value is None or trial.catch for trial in self._trials)
+        owed = round(total * given(self.procedure.catch_rate)) - self._catches
         return uniform(self.procedure.seed, "catch", count) * (total - count) < owed
 
     def threshold(self) -> float:

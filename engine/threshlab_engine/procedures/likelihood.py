@@ -13,7 +13,7 @@ from threshlab_protocol.messages.procedure import Procedure
 
 # An answer that a hypothesis holds impossible must not make all of them equal at −inf.
 _LEAST_PROBABILITY = 1e-300
-_CELLS_AT_ONCE = 50_000
+_CELLS_AT_ONCE = 8_000  # Larger temporaries would leave the cache.
 
 
 class _Likelihood(Method):
@@ -97,7 +97,7 @@ class Quest(_Likelihood):
 
     def midpoints(self, offset: Floats) -> Floats:
         """QUEST's grid is of thresholds."""
-        return super().midpoints(offset) - offset[0]
+        return super().midpoints(offset) - float(offset[0, 0])
 
     def threshold(self) -> float:
         weights = np.exp(self.log_weights - self.log_weights.max())

@@ -5,10 +5,11 @@ import math
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages import Message, Record, procedure_defaults
 from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure
-from threshlab_protocol.messages.procedure_checks import MAX_MAGNITUDE
+from threshlab_protocol.messages.procedure_checks import MAX_CELLS, MAX_MAGNITUDE
 
 MAX_HISTORY = 2 * MAX_TRIALS  # In one request. Repeats of a first trial come on top of `trials`.
 MAX_POOLED_BLOCKS = 1_000
+MAX_WORK = 2 * MAX_CELLS
 
 
 class Trial(Record, frozen=True, gc=False):
@@ -70,7 +71,14 @@ class StepRequest(Message, frozen=True, kw_only=True):
     detail: bool = False  # Also send the posterior and the current curve, for a screen.
 
     def __post_init__(self) -> None:
-        _check_history(len(self.history))
+        _check_size(len(self.history), self.work)
+
+    @property
+    def work(self) -> int:
+        """Hypotheses x trials. Building the tables costs as much as some 50 trials."""
+        procedure = self.procedure
+        asked_for = len(procedure.midpoints or ()) or procedure.hypotheses or 0
+        return max(asked_for, procedure_defaults.grid_size(procedure)) * (len(self.history) + 50)
 
 
 class Step(Message, frozen=True, kw_only=True):
@@ -106,7 +114,8 @@ class PoolRequest(Message, frozen=True, kw_only=True):
             raise InvalidError(
                 f"1 to {MAX_POOLED_BLOCKS:,} blocks can be pooled, not {len(self.blocks):,}"
             )
-        _check_history(sum(len(block.history) for block in self.blocks))
+        trials = sum(len(block.history) for block in self.blocks)
+        _check_size(trials, sum(block.work for block in self.blocks))
 
 
 class Pooled(Message, frozen=True, kw_only=True):
@@ -130,6 +139,8 @@ class EngineStatus(Message, frozen=True, kw_only=True):
     requests: int
 
 
-def _check_history(trials: int) -> None:
+def _check_size(trials: int, work: int) -> None:
     if trials > MAX_HISTORY:
         raise InvalidError(f"a history of {trials:,} trials is above the limit of {MAX_HISTORY:,}")
+    if work > MAX_WORK:
+        raise InvalidError(f"hypotheses x trials is {work:,}, above the limit of {MAX_WORK:,}")

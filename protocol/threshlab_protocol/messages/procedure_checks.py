@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MAX_TRIALS = 10_000
 MAX_HYPOTHESES = 20_000
+MAX_CELLS = 20_000_000  # Hypotheses x trials.
 MAX_MAGNITUDE = 1e12
 
 _STEPPED = ("staircase", "pest", "limits")
@@ -137,6 +138,9 @@ def _check_p_target(p: Procedure) -> None:
 
 
 def _check_length(p: Procedure) -> None:
+    cells = (len(p.midpoints or ()) or p.hypotheses or 0) * p.most_trials
+    if cells > MAX_CELLS:
+        raise InvalidError(f"hypotheses x trials is {cells:,}, above the limit of {MAX_CELLS:,}")
     if p.min_trials is not None and p.min_trials > p.most_trials:
         raise InvalidError(f"min_trials ({p.min_trials}) is above trials ({p.most_trials})")
     if p.reversals is not None and (p.last_reversals or 0) > p.reversals:
