@@ -1,3 +1,4 @@
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from scipy import signal
 from tests.experiments.listening import RATE, intervals, trial
 from tests.stimuli import measure
 from tests.stimuli.measure import level, part
-from tests.support import ROOT, refusal
+from tests.support import ROOT, output, refusal
 from threshlab import ThreshlabError
 from threshlab_console.experiments import Setup, condition, configure, custom, describe
 
@@ -210,3 +211,13 @@ def test_a_fault_in_one_thread_changes_nothing_in_the_others(write):
 def test_the_command_line_gives_one_line_for_a_file_that_exits(tmp_path):
     (tmp_path / "mine.py").write_text("import sys\nsys.exit(0)\n")
     assert "mine.py, line 2: SystemExit" in refusal("experiments", tmp_path / "mine.py")
+
+
+def test_what_a_file_prints_stays_out_of_the_json(write):
+    path = write("print(v); return tone(1000 + v)")
+    assert json.loads(output("experiments", path, "--json"))["name"] == "mine"
+
+
+def test_a_level_does_not_start_loud_by_default(write):
+    path = write("return tone(db=v)", options='unit="dB SPL", low=0, high=90')
+    assert configure(path).procedure.start == 70

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import default_rng
 
-from threshlab_console.experiments.custom import blamed_on, load_wav
+from threshlab_console.experiments.custom import blamed_on, check_wav
 from threshlab_console.experiments.definition import Experiment
 from threshlab_console.experiments.setup import Presentation, Setup
 from threshlab_console.experiments.trial import interval_maker, origin, render
@@ -77,7 +77,7 @@ def _try_sounds(experiment: Experiment, setup: Setup, rate_hz: int) -> None:
     with blamed_on(origin(setup)):
         for path, digest in setup.sha256.items():
             if path != setup.code:
-                load_wav(path, digest, rate_hz)
+                check_wav(path, digest, rate_hz)
     for value in dict.fromkeys((procedure.high, procedure.low, procedure.start)):
         render(setup, value=value, target=setup.targets[0], rate_hz=rate_hz, rng=default_rng(0))
     with blamed_on(origin(setup)):

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from threshlab_console.experiments.builtin import catalogue
-from threshlab_console.experiments.definition import Experiment
+from threshlab_console.experiments.definition import MAX_WAV_FILES, Experiment
 from threshlab_console.experiments.players import PLAYERS
 from threshlab_console.experiments.setup import Setup
 from threshlab_console.stimuli import Sound, read_wav
@@ -85,6 +85,11 @@ def _explain(error: BaseException, where: str) -> str:
     return f"{where}, line {lines[-1]}: {what}" if lines else f"{where}: {what}"
 
 
+def _print_to_stderr(*values: object, **options: Any) -> None:
+    options.setdefault("file", sys.stderr)
+    print(*values, **options)
+
+
 def _check_unchanged(path: str, digest: str, max_bytes: int) -> None:
     if sha256(path, max_bytes=max_bytes) != digest:
         raise InvalidError(
@@ -100,6 +105,8 @@ def load_code(path: str, digest: str) -> Experiment:
         _check_unchanged(path, digest, MAX_CODE_BYTES)
         module = ModuleType(f"threshlab_custom_{digest}")
         module.__file__ = path
+        # A print() left in for debugging must not break the output of --json.
+        vars(module)["print"] = _print_to_stderr
         sys.modules[module.__name__] = module  # Where dataclasses look for it.
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
         found = {each for each in vars(module).values() if isinstance(each, Experiment)}
@@ -117,6 +124,12 @@ def load_wav(path: str, digest: str, rate_hz: int) -> Sound:
     if not sound.pressure_pa.any():
         raise InvalidError(f"{path} is silent")
     return sound
+
+
+@lru_cache(maxsize=2 * MAX_WAV_FILES)
+def check_wav(path: str, digest: str, rate_hz: int) -> None:
+    """Remembers more files than `load_wav` can keep, so a form may check a long list often."""
+    load_wav(path, digest, rate_hz)
 
 
 class Recordings(Sequence[Sound]):

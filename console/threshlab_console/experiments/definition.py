@@ -20,6 +20,7 @@ from threshlab_protocol.messages.procedure import Procedure
 Kind = Literal["detection", "discrimination", "oddity", "lateralisation"]
 
 MAX_WAV_FILES = 2000
+_LOUDEST_START_DB_SPL = 70  # Unless the experiment says otherwise: easy, but not loud.
 
 # What a sound function is handed if it names it.
 PROVIDED = ("rate_hz", "rng", "trial_rng", "is_target")
@@ -114,6 +115,8 @@ def experiment(
         kind = "detection" if standard == -math.inf else "discrimination"
     if kind not in get_args(Kind):
         raise unknown("kind", str(kind), get_args(Kind))
+    if unit == "dB SPL" and low < _LOUDEST_START_DB_SPL < high:
+        settings.setdefault("start", _LOUDEST_START_DB_SPL)
     has_reference = settings.get("layout", "plain") != "plain"
     task = "2afc" if kind == "lateralisation" or has_reference else "3afc"
 

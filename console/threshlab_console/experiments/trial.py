@@ -21,7 +21,7 @@ from threshlab_protocol.audio import Stereo
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.booth import Marker
 
-# Longer than a trial, and than the few seconds at which listeners readily hear a noise repeat.
+# Longer than most trials, and than the few seconds at which listeners readily hear a noise repeat.
 _LOOP_S = 12
 # As a complex number a frame is left + right × i, so one product fills both channels.
 _FRAMES = {"both": np.complex64(1 + 1j), "left": np.complex64(1), "right": np.complex64(1j)}

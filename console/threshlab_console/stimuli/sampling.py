@@ -81,6 +81,10 @@ def resample(samples: Samples, from_hz: int, to_hz: int) -> Samples:
     # Whole blocks keep the ratio exact, and the silence added keeps the end from wrapping round.
     blocks = fast_length(math.ceil((len(samples) / from_hz + 0.1) * common))
     before, after = blocks * from_hz // common, blocks * to_hz // common
-    spectrum = np.fft.rfft(samples, before, axis=0, norm="forward")[: min(before, after) // 2]
-    wave = np.fft.irfft(spectrum, after, axis=0, norm="forward")
-    return wave[: math.ceil(len(samples) * to_hz / from_hz)].astype(np.float32)
+    result = np.empty((math.ceil(len(samples) * to_hz / from_hz), *samples.shape[1:]), np.float32)
+    # A channel at a time, since a long recording's transform takes several times its memory.
+    for source, channel in zip(np.atleast_2d(samples.T), np.atleast_2d(result.T), strict=True):
+        spectrum = np.fft.rfft(source, before, norm="forward")[: min(before, after) // 2]
+        channel[:] = np.fft.irfft(spectrum, after)[: len(result)]
+    result *= after
+    return result
