@@ -17,9 +17,10 @@ import math
 import random
 from collections.abc import Iterator
 from functools import cache
+from statistics import fmean, median
 
 from benchmarks import Figure
-from threshlab import Track
+from threshlab import Track, pool
 from threshlab_console.experiments import catalogue, configure
 from threshlab_engine.simulation import (
     POPULATIONS,
@@ -91,6 +92,30 @@ def coverage() -> Iterator[Figure]:
             "90%",
             outcome.coverage >= 0.9,
         )
+
+
+def pooled_coverage() -> Iterator[Figure]:
+    designs = {
+        "3afc": {"low": 0, "high": 60},
+        "pitch-tone": {"low": 0.2, "high": 300, "scale": "log"},
+    }
+    for name, keys in designs.items():
+        errors, widths, covered = [], [], []
+        for seed in range(1_000):
+            tracks = [Track(**keys) for _ in range(3)]
+            procedure = tracks[0].procedure
+            listener = Listener(POPULATIONS["typical"], procedure, random.Random(seed))
+            for track in tracks:
+                while not track.done:
+                    track.record(listener.answer(track.next_value, False).response)
+            e, truth = pool(tracks).estimate, listener.threshold()
+            low, found, high = map(procedure.to_axis, (e.low, e.threshold, e.high))
+            errors.append((found - truth) ** 2)
+            widths.append(high - low)
+            covered.append(low <= truth <= high)
+        width = median(widths) / (3.92 * math.sqrt(fmean(errors)))
+        measured, met = f"{fmean(covered):.1%}, width {width:.1f}", 0.93 <= fmean(covered) <= 0.98
+        yield Figure(f"interval covers: {name}, three blocks pooled", measured, "93–98%", met)
 
 
 def trials_needed() -> Iterator[Figure]:
@@ -195,6 +220,7 @@ def run() -> Iterator[Figure]:
     for part in (
         against_green,
         coverage,
+        pooled_coverage,
         trials_needed,
         log_ranges,
         other_methods,

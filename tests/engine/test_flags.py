@@ -78,4 +78,4 @@ def test_advice_names_a_low_target_a_shallow_slope_and_a_coarse_grid():
     assert "sweetpoint of 2afc, 0.809" in advice(task="2afc", p_target=0.707)
     assert "too shallow" in advice(slope=0.02)
     assert "too few" in advice(method="green", hypotheses=5)
-    assert "do not divide" in advice(method="constant", trials=33)
+    assert "do not divide" in advice(method="constant", trials=37)

@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from threshlab_protocol.messages.procedure import Procedure
 
 YES_NO_P_TARGET = 0.631  # The mean of the sweetpoints for false-alarm rates of 0 and 0.4.
-_CONSTANT_LEVELS = 10
 _CONSTANT_REPEATS = 10
 
 
@@ -95,7 +94,7 @@ def step_kind(p: Procedure) -> str:
 
 def trials(p: Procedure) -> int:
     if p.method == "constant":
-        levels = len(p.values) if p.values else _CONSTANT_LEVELS
+        levels = len(p.values) if p.values else _constant_levels(p)
         return round(levels * _CONSTANT_REPEATS / (1 - catch_rate(p)))
     if p.method in ("staircase", "pest", "limits"):
         return 200
@@ -132,10 +131,19 @@ def _of_method(p: Procedure) -> dict[str, Any]:
         case "limits":
             return {"step_kind": step_kind(p), "steps": (_step(p, 1),), "series": 6}
         case "constant":
-            inner = range(1, _CONSTANT_LEVELS - 1)
-            spacing = p.span / (_CONSTANT_LEVELS - 1)
+            levels = _constant_levels(p)
+            inner, spacing = range(1, levels - 1), p.span / (levels - 1)
             values = (p.from_axis(p.to_axis(p.low) + index * spacing) for index in inner)
             return {"values": (p.low, *values, p.high)}
+
+
+def _constant_levels(p: Procedure) -> int:
+    """Close enough that two or three fall on the function's rise, and dividing `trials`."""
+    wanted = min(max(round(slope(p) * p.span / 2) + 1, 7), 20)
+    if p.trials is None:
+        return wanted
+    presented = p.trials - round(p.trials * catch_rate(p))
+    return next((count for count in range(wanted, 4, -1) if presented % count == 0), wanted)
 
 
 def _of_staircase(p: Procedure) -> dict[str, Any]:
