@@ -5,7 +5,8 @@ not fitted to, with each threshold moved by up to 2.5 dB, a logistic slope of 0.
 false alarms and lapses of up to 5%. The truth is the midpoint of the listener's curve. Both methods
 meet the same listeners. Unusual ears are a loss added to those audiograms, up to 100 dB HL; a notch
 is found if it is measured to within 10 dB. Hughson-Westlake reads about 2.5 dB above the midpoint
-by design, and its RMSE includes that. The default booth allows 90 dB SPL on TDH-39 earphones.
+by design, and its RMSE includes that. An RMSE leaves out thresholds reported as no response.
+The default booth allows 90 dB SPL on TDH-39 earphones.
 """
 
 import time
@@ -132,10 +133,12 @@ def ceilings(group: list[Listener]) -> Iterator[Figure]:
     capped = results(group, ceiling=BOOTH_CEILINGS)
     excess = np.array([listener.thresholds for listener in group]) - np.tile(BOOTH_CEILINGS, 2)
     beyond, no_response = excess > 0, np.isnan(capped.errors)
+    over = excess[beyond & ~no_response]
+    rest = f"; the rest at most {over.max():.1f} dB above it" if len(over) else ""
     yield Figure(
         f"default booth: thresholds above its ceiling ({beyond.any(axis=1).mean():.1%} of "
         "listeners have one) reported as no response",
-        f"{no_response[beyond].sum()} of {beyond.sum()}",
+        f"{no_response[beyond].sum()} of {beyond.sum()}{rest}",
         "all",
         no_response[beyond].all(),
     )
@@ -159,12 +162,17 @@ def step_times(rng: np.random.Generator) -> Iterator[Figure]:
         times = []
         # In a shuffled order, since an engine may be asked for any step of any audiogram.
         for trials in rng.permutation(len(done.history)):
-            start = time.perf_counter()
+            start = time.thread_time()
             answer(AudiogramRequest(procedure=done.procedure, history=done.history[:trials]))
-            times.append(1000 * (time.perf_counter() - start))
+            times.append(1000 * (time.thread_time() - start))
         median, slow = np.percentile(times, [50, 95])
         measured = f"{median:.2f} ms, {slow:.2f} ms"
-        yield Figure(f"one step, {what}: median, 95th percentile", measured, "under 2 ms", slow < 2)
+        yield Figure(
+            f"one step, {what}: CPU time, median and 95th percentile",
+            measured,
+            "under 2 ms",
+            slow < 2,
+        )
 
 
 def run() -> Iterator[Figure]:

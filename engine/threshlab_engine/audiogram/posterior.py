@@ -120,7 +120,7 @@ class _Joint:
         whole = (self._shift * self._mean).sum(axis=1) + np.linalg.slogdet(self.covariance)[1]
         marginals = self._mean**2 / self._variance + np.log(self._variance)
         cavities = self.cavity_shift**2 / self.cavity_precision
-        return self._log_scale + (whole + (cavities - marginals).sum(axis=1)) / 2
+        return np.asarray(self._log_scale + (whole + (cavities - marginals).sum(axis=1)) / 2)
 
 
 def _match(
