@@ -51,7 +51,9 @@ class Rig:
         self._name = f"threshlab-{secrets.token_hex(4)}"
         # Where the system does not allow real-time priority, JACK goes on without.
         self._flags = ["-R" if realtime else "-r", *(["-S"] if sync else [])]
-        self._folder = tempfile.TemporaryDirectory()
+        # A busy disk would stall the recorder, and JACK would report that as an underrun.
+        roomy = shutil.disk_usage("/dev/shm").free > 2**30
+        self._folder = tempfile.TemporaryDirectory(dir="/dev/shm" if roomy else None)
         self._tape = Path(self._folder.name) / "tape"
         self._tape.touch()
         self._server = self._recorder = None

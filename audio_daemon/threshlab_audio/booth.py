@@ -134,11 +134,7 @@ class Booth:
 
     def holder(self, lease: str) -> Tenant:
         tenant = self._tenant
-        if not (
-            tenant
-            and tenant.lease
-            and secrets.compare_digest(tenant.lease.encode(), lease.encode())
-        ):
+        if not (tenant and tenant.holds(lease)):
             raise RefusedError("no-lease", "the lease has ended; acquire the booth again")
         return tenant
 

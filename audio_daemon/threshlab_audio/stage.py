@@ -169,13 +169,14 @@ class Stage:
 
     def _launch(self) -> None:
         speaker, job = self._speaker, self.job
-        # It waited for the volume step, or stopped with the device.
-        if speaker.background and not speaker.looping and not speaker.problem:
-            speaker.start_loop(speaker.background, self._dose)
         now_s = speaker.now()
         if isinstance(job, Reading):
             job.shown_s = now_s
         elif job:
+            # It waited for the volume step, or stopped with the device. The trial was admitted
+            # with its dose.
+            if speaker.background and not speaker.looping:
+                speaker.start_loop(speaker.background, self._dose)
             pause_s = job.request.pause_s
             from_s = now_s if self._pause_from_s is None or not pause_s else self._pause_from_s
             job.planned_s = max(from_s + pause_s, speaker.steady_s)

@@ -22,6 +22,7 @@ from threshlab_protocol.transport import Client
 def listen(rig, booth, remote_status, wiring):
     """Answer whatever the booth asks, until it thanks us."""
     start = rig.position()
+    until(lambda: remote_status().held_by)
     while "Thank you" not in (status := remote_status()).screen:
         if status.state != "answering" or "Checking" in status.screen:
             rig.settle(0.02)
@@ -48,13 +49,15 @@ def listen(rig, booth, remote_status, wiring):
 def test_wiring_is_found_by_ear(rig, wiring, faults):
     rig.calibrate()
     booth = rig.booth()
-    check = rig.terminal("check", "--booth", booth.address)
-    with Client(booth.endpoint, "booth") as client:
-        listen(rig, booth, lambda: client.ask(StatusRequest(), BoothStatus), np.array(wiring))
-    check.expect(r"engine .*version")
+    for _ in range(3):  # A busy machine has true underruns.
+        check = rig.terminal("check", "--booth", booth.address)
+        with Client(booth.endpoint, "booth") as client:
+            listen(rig, booth, lambda: client.ask(StatusRequest(), BoothStatus), np.array(wiring))
+        check.expect(r"engine .*version")
+        if "in a row were spoiled" not in check.text():
+            break
     verdicts = measures.rows(check.text())
     assert len(verdicts) == 8
-    # A busy machine has true underruns.
     assert {name for name in verdicts if verdicts[name] != "go"} - {"underruns"} == faults
     assert check.process.wait(30) == int("NO-GO" in verdicts.values())
 

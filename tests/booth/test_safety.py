@@ -221,3 +221,5 @@ def test_the_background_counts_and_stops_short_of_the_dose():
     assert "dose is used up" in remote.result(id).reason
     with refused("dose"):
         remote.present(tone(0))
+    remote.prompt()
+    assert local.tape.looping is None
