@@ -47,14 +47,6 @@ def draw_fit(ax: "Axes", fit: Fit, *, x_label: str = "value") -> None:
     shares = np.divide(picture.successes, picture.trials)
     sizes = area * np.array(picture.trials)
     ax.scatter(picture.levels, shares, sizes, color=GREY, alpha=0.75, linewidths=0, zorder=3)
-    if picture.silent_trials:
-        share = picture.silent_successes / picture.silent_trials
-        edge = ax.get_yaxis_transform()
-        size = area * picture.silent_trials
-        ax.scatter(0.02, share, size, transform=edge, facecolors="none", edgecolors=GREY, zorder=3)
-        ax.annotate(
-            "no signal", (0.02, share), (0, 9), edge, "offset points", color=GREY, fontsize="small"
-        )
     if is_logarithmic(fit) and picture.levels:
         ax.set_xscale("log")
         number_ticks(ax.xaxis)
@@ -64,9 +56,22 @@ def draw_fit(ax: "Axes", fit: Fit, *, x_label: str = "value") -> None:
         _draw_threshold(ax, fit, fit.threshold)
     else:
         ax.margins(x=0.1)
+    if picture.silent_trials:
+        _draw_silence(ax, picture, area * picture.silent_trials)
     ax.set_ylim(lowest_share(fit) - 0.04, 1.04)
     ax.set_xlabel(plain(x_label))
     ax.set_ylabel(share_label(fit))
+
+
+def _draw_silence(ax: "Axes", picture: Picture, size: float) -> None:
+    """Silent trials have no place on the axis, so they get room to the left of it."""
+    scale = ax.xaxis.get_transform()
+    left, right = scale.transform(np.array(ax.get_xlim()))
+    ax.set_xlim(*scale.inverted().transform(np.array([left - 0.18 * (right - left), right])))
+    place = 0.08, picture.silent_successes / picture.silent_trials
+    edge = ax.get_yaxis_transform()
+    ax.scatter(*place, size, transform=edge, facecolors="none", edgecolors=GREY)
+    ax.annotate("no signal", place, (0, 10), edge, "offset points", ha="center", color=GREY, size=8)
 
 
 def _draw_threshold(ax: "Axes", fit: Fit, threshold: float) -> None:

@@ -110,8 +110,8 @@ class Trials:
             (step, both), (_, answer) = moments[:2, :2] - np.outer(
                 moments[:2, 2], moments[:2, 2]
             ) / max(moments[2, 2], 1e-12)
-            # The partial correlation, against three standard errors.
-            if both < -1e-9 and both**2 * (len(x) - lag) > 9 * step * answer:
+            # The partial correlation, against 3.5 standard errors.
+            if both < -1e-9 and both**2 * (len(x) - lag) > 3.5**2 * step * answer:
                 return True
         return False
 

@@ -20,6 +20,7 @@ MAX_LAPSE = 0.1
 MAX_FALSE_ALARMS = 0.5
 MIN_SLOPE, MAX_SLOPE = 1e-6, 1e14
 
+_BATCH = 200_000  # Curves times levels at once, so that memory stays small.
 _FAR = 200.0  # A z at which every shape has reached its asymptote.
 _TINY = 1e-100  # Keeps an impossible answer's log, and its derivatives, finite.
 
@@ -82,15 +83,18 @@ class Likelihood:
 
     def table(self, threshold: Floats, slope: Floats, guess: Floats, lapse: Floats) -> Floats:
         """The negative log-likelihood, broadcast over the four parameters."""
-        guess, lapse = guess[..., None], lapse[..., None]
-        z = self.z(threshold[..., None], slope[..., None], guess, self._places)
-        height = 1 - guess - lapse
-        p = height * self.shape.cdf(z) + (guess + _TINY)
-        q = height * self.shape.sf(z) + (lapse + _TINY)
-        rows = math.prod(p.shape[:-1]), p.shape[-1]
-        total = np.log(p, out=p).reshape(rows) @ self.counts.successes
-        total += np.log(q, out=q).reshape(rows) @ self._failures
-        return -total.reshape(p.shape[:-1])
+        cells = np.broadcast(threshold, slope, guess, lapse)
+        threshold, slope, guess, lapse = (at[..., None] for at in (threshold, slope, guess, lapse))
+        height, total = 1 - guess - lapse, np.zeros(cells.size)
+        step = max(_BATCH // cells.size, 8)
+        for start in range(0, len(self._places), step):
+            batch = slice(start, start + step)
+            z = self.z(threshold, slope, guess, self._places[batch])
+            p = height * self.shape.cdf(z) + (guess + _TINY)
+            q = height * self.shape.sf(z) + (lapse + _TINY)
+            total -= np.log(p, out=p).reshape(cells.size, -1) @ self.counts.successes[batch]
+            total -= np.log(q, out=q).reshape(cells.size, -1) @ self._failures[batch]
+        return total.reshape(cells.shape)
 
     def nll(self, curves: Floats) -> Floats:
         return self.table(*curves.T).T
