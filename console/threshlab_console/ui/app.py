@@ -1,7 +1,10 @@
 """The application: its screens, the keys that work everywhere, and the flow of snapshots."""
 
+import asyncio
+import signal
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
@@ -70,8 +73,14 @@ class ConsoleApp(App[None]):
         self.install_screen(self._new_session, "new-session")
         self.theme_changed_signal.subscribe(self, lambda theme: themes.save(theme.name))
         self.control.on_change = self._hear
+        # Not on Windows, nor off the main thread.
+        with suppress(NotImplementedError, RuntimeError):
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
         self._show()
-        self.call_after_refresh(self.control.watch)
+        self.call_after_refresh(self._after_first_screen)
+
+    def _after_first_screen(self) -> None:
+        self.control.watch()
         self.action_unfinished(only_interrupted=True)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
@@ -191,7 +200,9 @@ class ConsoleApp(App[None]):
         # The page under a dialog shows through it, and stays live.
         pages = [each for each in self.screen_stack if isinstance(each, Page)]
         if pages and pages[-1].is_mounted and self.is_running:
-            pages[-1].show(seats)
+            pages[-1].catch_up()
+            if pages[-1] is not self._overview:
+                self.call_after_refresh(self._overview.keep_up)
         alerts = {(name, each.kind) for name, seat in seats.items() for each in words.alerts(seat)}
         if alerts - self._alerts:
             self.bell()

@@ -21,6 +21,8 @@ from threshlab_console.ui.widgets.tables import Table
 from threshlab_console.ui.work import history
 from threshlab_console.ui.work.control import Seat
 
+LEGEND_FROM = 120  # Columns.
+
 
 class BoothView(Steering):
     AUTO_FOCUS = "#trials"
@@ -54,12 +56,8 @@ class BoothView(Steering):
         for name in ("trials", "posterior", "curve", "blocks"):
             self.query_one(f"#{name}").border_title = name.capitalize()
 
-    @property
-    def _is_wide(self) -> bool:
-        return self.app.size.width >= 110
-
     def on_resize(self) -> None:
-        self.show(self.control.seats)
+        self.catch_up()
 
     def show(self, seats: Mapping[str, Seat]) -> None:
         seat, width = seats[self.app.chosen], self.app.size.width - 2
@@ -89,14 +87,14 @@ class BoothView(Steering):
 
     def action_next_track(self) -> None:
         self._track += 1
-        self.show(self.control.seats)
+        self.catch_up()
 
     def action_answer(self, key: str) -> None:
         live = self.seat.live
         if live and (live.state in ("prompting", "break") or key in live.keys):
             self.control.send(self.seat.name, Answer(key))
             self._sent = key, _moment(live)
-            self.show(self.control.seats)
+            self.catch_up()
 
     def _heading(self, seat: Seat, snapshot: Snapshot | None, width: int) -> list[Line]:
         if snapshot is None:
@@ -149,7 +147,8 @@ class BoothView(Steering):
         chart = self.query_one("#track", Drawing)
         what = words.measured(Member(snapshot.session, block, track))
         title = f"Block {block.number}{which}: {what}, {track.unit}"
-        chart.label(title, charts.legend(track) + "  ⠤⠤ estimate, 95% shaded" * self._is_wide)
+        more = "  ⠤⠤ estimate, 95% shaded" * (self.app.size.width >= LEGEND_FROM)
+        chart.label(title, charts.legend(track) + more)
         chart.draw(charts.track_chart, track, trials)
         posterior = standing.posteriors[index] if standing and standing.posteriors else None
         curve = standing.curves[index] if standing and standing.curves else None

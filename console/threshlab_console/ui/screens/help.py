@@ -24,6 +24,7 @@ KEYS = {
         "arrows": "choose a booth; enter opens it, esc goes back",
         "p space": "pause or resume",
         "x": "stop the session",
+        "c": "clear away a session that has ended",
         "s b +": "skip the block, begin it again, add one",
         "w": "write a note",
         "m": "put a message on the subject's screen",

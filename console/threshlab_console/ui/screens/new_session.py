@@ -32,7 +32,7 @@ class NewSession(Page):
     place = "New session"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+r", "start", "Start"),
-        Binding("ctrl+o", "app.focus('setting')", "Settings"),
+        Binding("ctrl+o", "settings", "Settings"),
         Binding("ctrl+l", "listen", "Listen"),
         Binding("ctrl+s", "save", "Save"),
         Binding("escape", "app.overview", "Back"),
@@ -144,6 +144,9 @@ class NewSession(Page):
         else:
             start()
 
+    def action_settings(self) -> None:
+        self.set_focus(self.query_one("#setting"))
+
     def action_listen(self) -> None:
         booth = self._form.booth.chosen
         in_background(
@@ -203,7 +206,7 @@ class NewSession(Page):
         if not self._draft and self._settings.changes:
             # With no rows, the setting at fault could never be mended.
             usual = partial(drafts.draft, self._source, {})
-            in_background(self, usual, self._show_usual, failed=len, latest="draft")
+            in_background(self, usual, self._show_usual, failed=lambda _: None, latest="draft")
         self._judge()
 
     def _show_usual(self, draft: Draft) -> None:

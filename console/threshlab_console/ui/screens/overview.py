@@ -38,7 +38,7 @@ class Overview(Steering):
     def compose(self) -> ComposeResult:
         yield TopBar()
         yield VerticalScroll(id="cards", can_focus=False)
-        yield KeyBar("open", "new_session", "review", "pause", "resume", "stop", "quit")
+        yield KeyBar("open", "new_session", "review", "pause", "resume", "stop", "clear", "quit")
 
     def show(self, seats: Mapping[str, Seat]) -> None:
         super().show(seats)
@@ -52,6 +52,11 @@ class Overview(Steering):
         if self._in_view != self.app.chosen:
             self._in_view = self.app.chosen
             grid.call_later(grid.scroll_to_widget, self._cards[self._in_view], animate=False)
+
+    def keep_up(self) -> None:
+        """Under another screen. Painting every card only on the way back would be a stutter."""
+        for name, card in self._cards.items():
+            card.keep_up(self.control.seats[name])
 
     def on_resize(self) -> None:
         width, height = self.app.size

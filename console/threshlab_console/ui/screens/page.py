@@ -15,18 +15,21 @@ from threshlab_console.ui.widgets.bars import TopBar
 from threshlab_console.ui.widgets.drawing import INKS
 from threshlab_console.ui.work.control import Control, Seat
 from threshlab_protocol.errors import ThreshlabError
+from threshlab_protocol.logs import Throttled
 
 if TYPE_CHECKING:
     from threshlab_console.ui.app import ConsoleApp
 
 log = logging.getLogger(__name__)
 
+_faults = Throttled(log)
+
 T = TypeVar("T")
 
 
 class Page(Screen[None]):
     COMPONENT_CLASSES: ClassVar[set[str]] = INKS
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (140, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
     app: "ConsoleApp"
     place = ""
@@ -39,8 +42,15 @@ class Page(Screen[None]):
         """Called whenever a booth changes while the screen is in view."""
         self.query_one(TopBar).show(self.place, list(seats.values()))
 
+    def catch_up(self) -> None:
+        try:
+            self.show(self.control.seats)
+        except Exception:
+            # One booth's odd data must not take the console, and with it every session, down.
+            _faults.warning("%s could not be shown", self.place, exc_info=True)
+
     def on_screen_resume(self) -> None:
-        self.show(self.control.seats)
+        self.catch_up()
 
 
 def in_background(
@@ -63,11 +73,10 @@ def in_background(
     def run() -> None:
         try:
             future.set_result(job())
-        except (ThreshlabError, OSError) as error:
+        except SystemExit as error:
+            future.set_exception(ThreshlabError(f"a custom experiment called exit({error})"))
+        except Exception as error:
             future.set_exception(error)
-        except BaseException as error:
-            log.exception("a job of the console failed")
-            future.set_exception(ThreshlabError(f"a fault in threshlab (see its log): {error!r}"))
 
     async def finish() -> None:
         if after_s:
@@ -75,12 +84,11 @@ def in_background(
             thread.start()
         try:
             result = await asyncio.wrap_future(future)
-        except (ThreshlabError, OSError) as error:
-            text = words.sentence(str(error))
-            failed(text) if failed else tell(owner, text, severity="error", timeout=15)
-        else:
             if then:
                 then(result)
+        except Exception as error:
+            text = _explained(error)
+            failed(text) if failed else tell(owner, text, severity="error", timeout=15)
 
     thread = threading.Thread(target=run, daemon=True)
     if not after_s:
@@ -92,3 +100,12 @@ def in_background(
 def tell(owner: Widget, text: str, **options: Any) -> None:
     """A passing message, which may hold anyone's text."""
     owner.app.notify(words.paragraphs(text), markup=False, **options)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return words.sentence(f"{error.filename}: {error.strerror}")
+    if isinstance(error, ThreshlabError | OSError):
+        return words.sentence(str(error))
+    log.error("a job of the console failed", exc_info=error)
+    return words.sentence(f"a fault in threshlab (see its log): {error!r}")

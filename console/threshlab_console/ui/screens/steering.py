@@ -13,6 +13,7 @@ from threshlab_console.ui.screens.page import Page, tell
 from threshlab_console.ui.work.control import Seat
 
 _WHILE_LIVE = {"pause", "stop", "skip", "repeat", "add_block", "message"}
+_STEERING = _WHILE_LIVE | {"resume", "note", "clear"}
 
 
 class Steering(Page):
@@ -20,6 +21,7 @@ class Steering(Page):
         Binding("p,space", "pause", "Pause", key_display="p"),
         Binding("p,space", "resume", "Resume", key_display="p"),
         Binding("x", "stop", "Stop"),
+        Binding("c", "clear", "Clear"),
         Binding("w", "note", "Note"),
         Binding("m", "message", "Message"),
         Binding("s", "skip", "Skip block"),
@@ -40,7 +42,7 @@ class Steering(Page):
             self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in {*_WHILE_LIVE, "resume", "note"} or action in _possible(self.seat)
+        return action not in _STEERING or action in _possible(self.seat)
 
     def action_pause(self) -> None:
         self.control.send(self.seat.name, intents.Pause())
@@ -58,16 +60,19 @@ class Steering(Page):
             intents.Stop(),
         )
 
+    def action_clear(self) -> None:
+        self.control.clear(self.seat.name)
+
     def action_skip(self) -> None:
         self._confirm(
-            "Skip this block",
+            "Skip the block",
             "Its trials are kept, but it will not count, and nothing takes its place.",
             intents.SkipBlock(),
         )
 
     def action_repeat(self) -> None:
         self._confirm(
-            "Start this block again",
+            "Repeat the block",
             "Its trials are kept, but it will not count: a new block takes its place.",
             intents.RepeatBlock(),
         )
@@ -122,7 +127,7 @@ def _possible(seat: Seat) -> frozenset[str]:
         # One that failed before its first block has left nothing in the store.
         stored = bool(snapshot.blocks)
         resumable = stored and snapshot.state in ("stopped", "failed") and seat.free
-        return frozenset(["note"] * stored + ["resume"] * resumable)
+        return frozenset(["clear"] + ["note"] * stored + ["resume"] * resumable)
     actions = _WHILE_LIVE | {"note"}
     if not snapshot.blocks or snapshot.blocks[-1].state != "open":
         actions -= {"skip", "repeat"} if snapshot.blocks else {"skip", "repeat", "add_block"}

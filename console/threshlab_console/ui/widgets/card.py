@@ -12,6 +12,8 @@ from threshlab_console.ui.widgets.drawing import Drawing
 from threshlab_console.ui.widgets.lines import Line, bar, fitted, spread, width_of, wrapped
 from threshlab_console.ui.work.control import Seat
 
+MOST_ALERT_ROWS = 6
+
 
 class Card(Drawing):
     @dataclass
@@ -32,6 +34,9 @@ class Card(Drawing):
         self._seat, self._chosen = seat, chosen
         self.set_class(bool(words.alerts(seat)), "-alert")
         self.draw(_paint, seat)
+
+    def keep_up(self, seat: Seat) -> None:
+        self.prepare(_paint, seat)
 
     def on_click(self, event: events.Click) -> None:
         self.post_message(self.Clicked(self.booth))
@@ -54,12 +59,14 @@ def progress_line(seat: Seat, snapshot: Snapshot, width: int) -> Line:
 
 
 def alert_lines(seat: Seat, width: int, most: int) -> list[Line]:
+    """The first alert, and as many more as fit whole."""
     lines: list[Line] = []
     for alert in words.alerts(seat):
-        if len(lines) < most:
-            text = f"! {words.alert_title(alert)}: {words.sentence(alert.text)}"
-            rows = wrapped(text, "", width, most - len(lines))
-            lines += [[(text, "alarm") for text, _ in row] for row in rows]
+        title = f"! {words.alert_title(alert)}:"
+        text = f"{title} {words.sentence(alert.text)}"
+        first, *rest = wrapped(text, "bad", width, None if lines else most)
+        if len(lines) + len(rest) < most:
+            lines += [[(title, "alarm"), (first[0][0].removeprefix(title), "bad")], *rest]
     return lines
 
 
@@ -69,7 +76,7 @@ def _paint(width: int, height: int, seat: Seat) -> list[Line]:
         return _vacant(width, height, seat)
     head = [spread(who(snapshot), words.tag(snapshot.session), width)]
     foot = [progress_line(seat, snapshot, width)]
-    alerts = alert_lines(seat, width, max(height - 2, 1))
+    alerts = alert_lines(seat, width, max(min(height - 2, MOST_ALERT_ROWS), 1))
     room = height - len(head + alerts + foot)
     body = _body(width, room, seat, snapshot) if room > 0 else []
     return head + alerts + body + [[]] * (room - len(body)) + foot

@@ -67,7 +67,8 @@ def track_chart(width: int, height: int, track: TrackRow, trials: Sequence[Attem
     # A staircase may be allowed hundreds of trials, and take fifty.
     span = max(min(planned, max(USUAL_TRIALS, len(own) // 10 * 10 + 10)), len(own), 2)
     labels = height >= LABELS_FROM
-    y = Axis.around(heights, log=is_log(track))
+    # The room below is for the interval's lower edge, and for the silent trials.
+    y = Axis.around(heights, log=is_log(track)).lowered(0.2 * labels)
     plot = Plot(width, height, Axis(1, span, whole=True), y, x_labels=labels, y_labels=labels)
     if labels:
         plot.band(
@@ -127,7 +128,7 @@ def posterior_chart(width: int, height: int, track: TrackRow, curve: Curve | Non
     plot = Plot(width, height, x, Axis(0, 1), x_labels=True, y_labels=False)
     result = track.result
     if result.low is not None and result.high is not None:
-        plot.band([(x, 0, y) for x, y in points if result.low <= x <= result.high])
+        plot.under(points, result.low, result.high)
     plot.line(points, "accent")
     return plot.lines()
 

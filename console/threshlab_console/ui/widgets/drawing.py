@@ -25,7 +25,7 @@ Painter = Callable[..., list[Line]]
 
 
 class Drawing(Widget):
-    """It paints only when it is on the screen and something has changed."""
+    """It paints only when something has changed."""
 
     ALLOW_SELECT = False
 
@@ -33,14 +33,22 @@ class Drawing(Widget):
         super().__init__(id=id, classes=classes)
         self._painter: Painter = lambda width, height: []
         self._subject: tuple[Any, ...] = ()
+        self._unseen = False
         self._labels = "", ""
+        self._base: Style | None = None
         self._inks: dict[tuple[str, Style], dict[str | Style, Style]] = {}
         self._painted: tuple[tuple[Size, Style], list[Strip]] | None = None
 
     def draw(self, painter: Painter, *subject: Any) -> None:
-        if (painter, subject) != (self._painter, self._subject):
-            self._painter, self._subject, self._painted = painter, subject, None
+        self._take(painter, subject)
+        if self._unseen:
+            self._unseen = False
             self.refresh()
+
+    def prepare(self, painter: Painter, *subject: Any) -> None:
+        """Paint out of sight, so that drawing the same later takes no time."""
+        if self._take(painter, subject) and self.is_mounted:
+            self._strips()
 
     def draw_lines(self, lines: list[Line]) -> None:
         """Show these, and take as many rows as they need."""
@@ -59,8 +67,12 @@ class Drawing(Widget):
     def text(self) -> str:
         return "\n".join(strip.text.rstrip() for strip in self._strips())
 
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._base = None
+
     def render_line(self, y: int) -> Strip:
-        # The size and the style are slow to look up, and cannot change within one repaint.
+        # The size is slow to look up, and cannot change within one repaint.
         strips = self._painted[1] if self._painted else self._strips()
         return strips[y] if y < len(strips) else Strip.blank(0)
 
@@ -68,8 +80,15 @@ class Drawing(Widget):
         self._strips()
         return super().render_lines(crop)
 
+    def _take(self, painter: Painter, subject: tuple[Any, ...]) -> bool:
+        if is_new := (painter, subject) != (self._painter, self._subject):
+            self._painter, self._subject, self._painted = painter, subject, None
+            self._unseen = True
+        return is_new
+
     def _strips(self) -> list[Strip]:
-        size, base = key = self.size, self.rich_style
+        self._base = self._base or self.rich_style
+        size, base = key = self.size, self._base
         if not self._painted or self._painted[0] != key:
             lines = self._lines(size)[: size.height]
             lines += [[]] * (size.height - len(lines))

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+
+import numpy as np
 
 from threshlab_console.ui.widgets.lines import Line
 
@@ -28,6 +30,12 @@ class Axis:
         if math.isclose(low, high, rel_tol=1e-6):
             return cls(low / 2, high * 2, log) if log else cls(low - 1, high + 1)
         return cls(low, high, log)
+
+    def lowered(self, share: float) -> "Axis":
+        """With its low end further down, by this share of its length."""
+        if self.log:
+            return replace(self, low=self.low * (self.low / self.high) ** share)
+        return replace(self, low=self.low - share * (self.high - self.low))
 
     def share(self, value: float) -> float:
         """0 at the low end, and 1 at the high end."""
@@ -92,6 +100,13 @@ class Plot:
             first = self._column(x)
             for column in range(first, max(self._column(until), first + 1)):
                 self._band.update((row, column) for row in rows)
+
+    def under(self, points: Sequence[Point], low: float, high: float) -> None:
+        """Shade below a curve, from one x to another, which need not be among its points."""
+        across, down = zip(*(self._dot(*point) for point in points), strict=True)
+        for column in range(self._column(low), self._column(high) + 1):
+            top = int(np.interp(2 * column + 0.5, across, down)) // 4
+            self._band.update((row, column) for row in range(max(top, 0), self.rows))
 
     def lines(self) -> list[Line]:
         cells = [[(" ", "")] * self.columns for _ in range(self.rows)]

@@ -76,6 +76,7 @@ class SettingsForm(Container):
         """For another experiment, whose settings are yet to come."""
         self.changes, self._key = changes, ""
         self._rows = []
+        self._field.value, self._field.placeholder, self.border_subtitle = "", "", ""
         self._sheet.draw(_paint_steps, ())
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

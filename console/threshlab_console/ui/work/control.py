@@ -54,7 +54,7 @@ class Seat:
 
 
 class Control:
-    """Safe to call from any thread. `seats` and `send` never wait; the rest may."""
+    """Safe to call from any thread. `seats`, `send` and `clear` never wait; the rest may."""
 
     def __init__(self, data: Path, programs: Programs, booths: Iterable[str]) -> None:
         self.data = data
@@ -63,6 +63,7 @@ class Control:
         self.silences = 0  # How often the booths have been silenced.
         self._seats = {name: Seat(name=name) for name in map(_usual_name, booths)}
         self._sessions: dict[str, tuple[Session, threading.Thread]] = {}
+        self._watched: set[str] = set()
         self._lock = threading.RLock()
         self._closing = threading.Event()
 
@@ -76,9 +77,11 @@ class Control:
 
     def watch(self) -> None:
         """Keep asking the lab's booths how they are. A thread each, so a dead one delays none."""
-        for name in self._seats:
-            if not is_virtual(name):
-                threading.Thread(target=self._watch, args=[name], daemon=True).start()
+        with self._lock:
+            for name in self._seats.keys() - self._watched:
+                self._watched.add(name)
+                if not is_virtual(name):
+                    threading.Thread(target=self._watch, args=[name], daemon=True).start()
 
     @contextmanager
     def claimed(self, booth: str, purpose: str) -> Iterator[str]:
@@ -90,6 +93,7 @@ class Control:
                 user = f"session {seat.live.session.id}" if seat.live else seat.held_by
                 raise InvalidError(f"booth {name} is in use by {user or seat.claim}")
             self.change(name, claim=purpose, problem="")
+            self.watch()
         try:
             yield name
         finally:
@@ -115,8 +119,15 @@ class Control:
         self.start(session.snapshot.session.booth, lambda: session)
 
     def send(self, booth: str, intent: Intent) -> None:
-        if booth in self._sessions:
-            self._sessions[booth][0].send(intent)
+        if running := self._sessions.get(booth):
+            running[0].send(intent)
+
+    def clear(self, booth: str) -> None:
+        """Take a session that has ended off the screen, and its alerts with it."""
+        with self._lock:
+            if not self._seats[booth].live:
+                self._sessions.pop(booth, None)
+                self.change(booth, snapshot=None, pooled=())
 
     def silence(self) -> list[str]:
         """Pause our sessions, and fade out every booth of the lab. Returns what went wrong."""
@@ -134,12 +145,16 @@ class Control:
         """Stop our sessions, which silences their booths. Returns those that were running."""
         with self._lock:
             self._closing.set()
+            self.silences += 1
             running = [self._sessions[name] for name, seat in self._seats.items() if seat.live]
         for session, _ in running:
             session.send(Stop())
         deadline_s = time.monotonic() + STOP_S
         for _, thread in running:
             thread.join(max(deadline_s - time.monotonic(), 0))
+        # A sample may still be fading out.
+        while any(seat.claim for seat in self._seats.values()) and time.monotonic() < deadline_s:
+            time.sleep(0.02)
         return [session.snapshot for session, _ in running]
 
     def change(self, name: str, **fields: Any) -> None:
@@ -172,7 +187,7 @@ class Control:
             log.warning("session %d could not be pooled: %s", session.id, error)
             return
         with self._lock:
-            if self._sessions[name][0] is session:
+            if self._seats[name].snapshot is session.snapshot:
                 self.change(name, pooled=pooled)
 
     def _watch(self, name: str) -> None:
