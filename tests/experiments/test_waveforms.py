@@ -244,4 +244,4 @@ def test_ild_tone(rate):
         )
         _, fixed = intervals(configure("ild-tone", {"rove_db": 0}), value, 2, rate=rate)
         levels = [component_level(ear, rate, 5000) for ear in fixed.T]
-        assert levels == approx([65 + value / 2, 65 - value / 2], abs=0.001)
+        assert levels == approx([55 + value / 2, 55 - value / 2], abs=0.001)

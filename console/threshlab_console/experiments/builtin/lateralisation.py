@@ -118,9 +118,11 @@ def level_difference(
     rate_hz: int,
     frequency: Hz = 5000,
     duration: Duration = 250,
-    level: DbSpl = 65,
+    level: DbSpl = 55,
     ramp: Ms = 10,
 ) -> Sound:
+    # From 55 dB the rove and the difference end at 70 dB SPL. Above that, no trial may be 10 dB
+    # louder than those before it, which a rove of 20 dB cannot promise.
     tone = stimuli.tone(
         frequency_hz=frequency, duration_ms=duration, level_db_spl=level, rate_hz=rate_hz
     )
