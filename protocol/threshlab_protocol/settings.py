@@ -50,7 +50,9 @@ def read_text(path: Path, *, max_bytes: int) -> str:
         data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise InvalidError(f"{path} is larger than the limit of {max_bytes:,} bytes")
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    # Nearly any bytes are valid cp1252, so it counts for less, however well it reads.
+    text = min(readings, key=lambda reading: reading.encoding == "cp1252", default=None)
     if text is None:
         raise InvalidError(f"{path} is not a text file")
     return str(text)
