@@ -10,7 +10,7 @@ import tempfile
 import termios
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.jack_rig import OnTerminal
@@ -51,8 +51,9 @@ class Timed(OnTerminal):
     def close(self) -> None:
         # The console cannot end while nobody reads what it writes.
         self.process.terminate()
-        with suppress(OSError):
-            self.idle(0.3)
+        deadline_s = time.perf_counter() + 30
+        while self.process.poll() is None and time.perf_counter() < deadline_s:
+            self.idle(0.05)
         super().close()
 
     def _take(self, wait_s: float) -> bytes:

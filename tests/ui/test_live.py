@@ -126,9 +126,9 @@ async def test_interleaved_tracks_are_shown_one_at_a_time(console, tmp_path):
         user.start(str(plan), threshold=5)
         await user.state("done")
         await user.press("enter")
-        await user.sees("track 1/2: pitch-tone (frequency=500)")
+        await user.sees("track 1/2, Hz: pitch-tone (frequency=500)")
         await user.press("t")
-        await user.sees("track 2/2: pitch-tone (frequency=2000)")
+        await user.sees("track 2/2, Hz: pitch-tone (frequency=2000)")
 
 
 async def test_an_audiogram_is_charted(console):

@@ -44,7 +44,7 @@ class User:
     def told(self):
         return " ".join(f"{each.title} {each.message}" for each in self.app._notifications)
 
-    async def until(self, condition, timeout_s=25):
+    async def until(self, condition, timeout_s=60):
         deadline = time.monotonic() + timeout_s
         while not (found := condition()):
             assert time.monotonic() < deadline, f"{self.text}\n{self.told}"

@@ -210,4 +210,4 @@ class ConsoleApp(App[None]):
 
 
 class Quit(Confirm):
-    pass
+    """Its own kind, so that a second ctrl+q does not ask twice."""

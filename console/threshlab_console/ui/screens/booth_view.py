@@ -146,7 +146,7 @@ class BoothView(Steering):
         which = f", track {index + 1}/{len(block.tracks)}" * (len(block.tracks) > 1)
         chart = self.query_one("#track", Drawing)
         what = words.measured(Member(snapshot.session, block, track))
-        title = f"Block {block.number}{which}: {what}, {track.unit}"
+        title = f"Block {block.number}{which}, {track.unit}: {what}"
         more = "  ⠤⠤ estimate, 95% shaded" * (self.app.size.width >= LEGEND_FROM)
         chart.label(title, charts.legend(track) + more)
         chart.draw(charts.track_chart, track, trials)

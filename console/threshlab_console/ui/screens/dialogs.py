@@ -41,10 +41,10 @@ class Confirm(Dialog[bool]):
 
     def __init__(self, question: str, consequence: str) -> None:
         super().__init__()
-        self.question, self._consequence = question, consequence
+        self._question, self._consequence = question, consequence
 
     def compose(self) -> ComposeResult:
-        with self.frame(self.question, "y yes · n no"):
+        with self.frame(self._question, "y yes · n no"):
             yield Label(Content(words.paragraphs(self._consequence)))
             with Horizontal(classes="buttons"):
                 yield Button("Yes", id="yes", compact=True)

@@ -29,10 +29,11 @@ class Listening(Dialog[None]):
         super().__init__()
         self._control, self._booth, self._plan = control, booth, plan
         self._sample: Sample | None = None
+        self._label = Label()
 
     def compose(self) -> ComposeResult:
         with self.frame(f"{self._plan.items[0].step} in {self._booth}", "esc close"):
-            yield Label()
+            yield self._label
 
     def on_mount(self) -> None:
         self.action_go_on()
@@ -64,4 +65,4 @@ class Listening(Dialog[None]):
         self._say(f"{text}\n\nPress enter to play another.")
 
     def _say(self, text: str) -> None:
-        self.query_one(Label).update(Content(words.paragraphs(text)))
+        self._label.update(Content(words.paragraphs(text)))

@@ -1,6 +1,6 @@
 """Subject, experiment and booth in; a running session out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import ClassVar, get_args
 
@@ -23,6 +23,7 @@ from threshlab_console.ui.widgets.lines import Line, wrapped
 from threshlab_console.ui.widgets.session_form import SessionForm
 from threshlab_console.ui.widgets.settings import SettingsForm
 from threshlab_console.ui.work import drafts, history
+from threshlab_console.ui.work.control import Seat
 from threshlab_console.ui.work.drafts import Draft
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.procedure import Method, Procedure, keys_of
@@ -41,10 +42,11 @@ class NewSession(Page):
     def __init__(self) -> None:
         super().__init__()
         self._form, self._settings = SessionForm(), SettingsForm()
+        self._foot = Drawing(id="verdict")
         self._source = ""
         self._changes: dict[str, dict[str, str]] = {}  # For each source.
         self._draft: Draft | None = None
-        self._fault = ""  # Of the source or its settings, or of the last attempt to start.
+        self._fault = ""  # Of the source or its settings.
         self._advice: Sequence[str] = ()
         self._starting = False
 
@@ -53,7 +55,7 @@ class NewSession(Page):
         with Horizontal():
             yield self._form
             yield self._settings
-        yield Drawing(id="verdict")
+        yield self._foot
         yield KeyBar()
 
     def on_mount(self) -> None:
@@ -63,16 +65,13 @@ class NewSession(Page):
 
     def restart(self) -> None:
         """Get ready for the next subject, in the chosen booth or else in a free one."""
-        control, seats = self.control, self.control.seats
+        control, seats, chosen = self.control, self.control.seats, self.app.chosen
         booths = {name: words.badge(seat).text for name, seat in seats.items()}
         booths[spare := control.spare_virtual()] = "a new virtual booth"
-        free = [name for name in (self.app.chosen, *seats) if seats[name].free]
+        free = [name for name in (chosen, *seats) if seats[name].free and not seats[name].problem]
         # With every real booth taken, the form says so: it never falls back on simulation.
-        only_virtual = all(map(is_virtual, seats))
-        alike = [name for name in free if is_virtual(name) == is_virtual(self.app.chosen)]
-        self._form.restart(
-            booths, alike[0] if alike else spare if only_virtual else self.app.chosen
-        )
+        alike = [name for name in (*free, spare) if is_virtual(name) == is_virtual(chosen)]
+        self._form.restart(booths, alike[0] if alike else chosen)
         self._starting = False
         # One seed for every subject would give them all the same trials.
         for changes in self._changes.values():
@@ -80,6 +79,10 @@ class NewSession(Page):
         self._settings.restart(self._settings.changes)
         in_background(self, partial(history.subjects, control.data), self._form.know)
         self._check()
+
+    def show(self, seats: Mapping[str, Seat]) -> None:
+        super().show(seats)
+        self._judge()
 
     def on_descendant_focus(self) -> None:
         self._judge()
@@ -230,7 +233,7 @@ class NewSession(Page):
         if setting:
             choices = f" ←→ {', '.join(setting.choices)}" if setting.choices else ""
             about = f"{setting.key}: {words.sentence(setting.help)}{choices}"
-        self.query_one("#verdict", Drawing).draw(_paint, about, self._advice, *self._verdict())
+        self._foot.draw(_paint, about, self._advice, *self._verdict())
 
     def _verdict(self) -> tuple[str, str]:
         """What stands in the way, or else what would start; and its ink."""
@@ -238,7 +241,7 @@ class NewSession(Page):
         if self._fault:
             return f"× {self._fault}", "bad strong"
         seat = self.control.seats.get(form.booth.chosen)
-        if seat and not seat.free:
+        if seat and not seat.free and not self._starting:
             return f"× Booth {seat.name} is in use: choose another.", "bad strong"
         if not form.subject.chosen or not self._draft:
             return "Type the subject's id, and press enter." * (not form.subject.chosen), "muted"

@@ -67,6 +67,7 @@ def in_background(
     Each job has a thread of its own, so that silencing never queues behind a fit. Of jobs with the
     same `latest`, only the last one's result is used, and one still waiting `after_s` never runs.
     """
+    app = owner.app  # A result may arrive while it takes its screens apart.
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -84,11 +85,12 @@ def in_background(
             thread.start()
         try:
             result = await asyncio.wrap_future(future)
-            if then:
+            if then and app.is_running:
                 then(result)
         except Exception as error:
-            text = _explained(error)
-            failed(text) if failed else tell(owner, text, severity="error", timeout=15)
+            if app.is_running:
+                text = _explained(error)
+                failed(text) if failed else tell(owner, text, severity="error", timeout=15)
 
     thread = threading.Thread(target=run, daemon=True)
     if not after_s:

@@ -37,6 +37,7 @@ class SessionForm(Vertical):
         self.experiment = Finder(id="experiment")
         self.booth = Finder(id="booth")
         self.answers = Finder(id="answers")
+        self._finders = (self.subject, self.experiment, self.booth, self.answers)
         self._details = {name: Input(id=name, compact=True) for name in _DETAILS}
         self._list = Table(id="matches", classes="panel")
         self._list.can_focus = False
@@ -47,8 +48,7 @@ class SessionForm(Vertical):
     def compose(self) -> ComposeResult:
         with Container(id="fields", classes="panel") as fields:
             fields.border_title = "Session"
-            finders = (self.subject, self.experiment, self.booth, self.answers)
-            for field in (*finders, *self._details.values()):
+            for field in (*self._finders, *self._details.values()):
                 yield Label(str(field.id).capitalize())
                 yield field
         yield self._list
@@ -106,7 +106,7 @@ class SessionForm(Vertical):
             self._show_list()
 
     def on_descendant_blur(self) -> None:
-        if not isinstance(self.screen.focused, Finder):
+        if not any(each.has_focus for each in self._finders):
             self._listed = self.experiment
             self._show_list()
 
