@@ -134,7 +134,7 @@ def ceilings(group: list[Listener]) -> Iterator[Figure]:
     excess = np.array([listener.thresholds for listener in group]) - np.tile(BOOTH_CEILINGS, 2)
     beyond, no_response = excess > 0, np.isnan(capped.errors)
     over = excess[beyond & ~no_response]
-    rest = f"; the rest at most {over.max():.1f} dB above it" if len(over) else ""
+    rest = f"; the rest at most {over.max():.2f} dB above it" if len(over) else ""
     yield Figure(
         f"default booth: thresholds above its ceiling ({beyond.any(axis=1).mean():.1%} of "
         "listeners have one) reported as no response",
