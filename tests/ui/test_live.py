@@ -131,6 +131,22 @@ async def test_interleaved_tracks_are_shown_one_at_a_time(console, tmp_path):
         await user.sees("track 2/2, Hz: pitch-tone (frequency=2000)")
 
 
+async def test_a_result_never_stands_under_another_steps_name(console, tmp_path):
+    plan = tmp_path / "plan.toml"
+    plan.write_text(
+        '[[step]]\nexperiment = "pitch-tone"\nblocks = 1\nset = {trials = 10}\n'
+        '[[step]]\nexperiment = "gap-detection"\nset = {trials = 1000}\n'
+    )
+    async with console() as user:
+        user.start(str(plan), pace_s=0.05)
+        await user.sees("s1 · gap-detection", " ms (95%")
+        await user.press("x", "y")
+        await user.until(lambda: user.control.seats["virtual-1"].pooled)
+        await user.press("enter")
+        await user.sees("■ stopped", " ms (95%")
+        assert "Hz" not in user.text
+
+
 async def test_an_audiogram_is_charted(console):
     async with console() as user:
         user.start("audiogram", {"frequencies": "500, 1000, 2000"}, threshold=30)

@@ -110,13 +110,19 @@ def outcome(block: BlockRow, track: TrackRow) -> str:
 
 def headline(seat: Seat, snapshot: Snapshot, track: TrackRow) -> str:
     """The one result to show of a session, of which `track` is in view."""
-    if len(seat.pooled) == 1:
-        return seat.pooled[0][1]
     *earlier, block = snapshot.blocks
-    if track.estimate is None and earlier and len(earlier[-1].tracks) == 1:
-        return f"block {earlier[-1].number}: {outcome(earlier[-1], earlier[-1].tracks[0])}"
-    which = f"{track.condition or 'plain'}: " * (len(block.tracks) > 1)
-    return which + outcome(block, track)
+    # Under the name of this block's step, only a result of the same condition may stand.
+    for member, result in seat.pooled:
+        if (member.block.item, member.track.number) == (block.item, track.number):
+            return _which(block, track) + result
+    if track.estimate is None and earlier and earlier[-1].item == block.item:
+        before = earlier[-1].tracks[track.number - 1]
+        return f"{_which(block, track)}block {earlier[-1].number}: {outcome(earlier[-1], before)}"
+    return _which(block, track) + outcome(block, track)
+
+
+def _which(block: BlockRow, track: TrackRow) -> str:
+    return f"{track.condition or 'default'}: " * (len(block.tracks) > 1)
 
 
 def standing(block: BlockRow) -> str:

@@ -148,7 +148,7 @@ class BoothView(Steering):
         what = words.measured(Member(snapshot.session, block, track))
         title = f"Block {block.number}{which}, {track.unit}: {what}"
         more = "  ⠤⠤ estimate, 95% shaded" * (self.app.size.width >= LEGEND_FROM)
-        chart.label(title, charts.legend(track) + more)
+        chart.label(title, charts.legend(track, trials) + more)
         chart.draw(charts.track_chart, track, trials)
         posterior = standing.posteriors[index] if standing and standing.posteriors else None
         curve = standing.curves[index] if standing and standing.curves else None
@@ -158,10 +158,7 @@ class BoothView(Steering):
     def _show_blocks(self, seat: Seat, snapshot: Snapshot) -> None:
         entries = history.entries(snapshot.session, snapshot.blocks)
         table = [rows.block(each) for each in entries]
-        table += [
-            (("all", "muted"), (name, ""), (result, "strong"), ("", ""))
-            for name, result in seat.pooled
-        ]
+        table += [rows.pooled(*each) for each in seat.pooled]
         self.query_one("#blocks", Table).follow(rows.BLOCKS, table)
 
 

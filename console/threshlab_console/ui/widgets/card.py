@@ -13,6 +13,7 @@ from threshlab_console.ui.widgets.lines import Line, bar, fitted, spread, width_
 from threshlab_console.ui.work.control import Seat
 
 MOST_ALERT_ROWS = 6
+LEAST_BAR = 3
 
 
 class Card(Drawing):
@@ -52,10 +53,11 @@ def progress_line(seat: Seat, snapshot: Snapshot, width: int) -> Line:
     text, ink = words.badge(seat)
     left: Line = [(text, f"{ink} strong"), (" ", "")]
     right: Line = [(words.progress(snapshot), "muted")]
-    if width_of(left + right) > width:
+    if width_of(left + right) + LEAST_BAR >= width:
         right = [(right[0][0].removeprefix("block ").removesuffix(" left"), "muted")]
     room = width - width_of(left + right) - 1
-    return spread(left + (bar(snapshot.progress, room, ink) if room >= 3 else []), right, width)
+    middle = bar(snapshot.progress, room, ink) if room >= LEAST_BAR else []
+    return spread(left + middle if middle else left[:1], right, width)
 
 
 def alert_lines(seat: Seat, width: int, most: int) -> list[Line]:

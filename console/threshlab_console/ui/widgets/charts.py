@@ -33,8 +33,10 @@ def answer_words(track: TrackRow) -> dict[tuple[bool, bool], str]:
     return _ANSWERS if track.setup and track.setup.procedure.task != "yes-no" else _YES_NO
 
 
-def legend(track: TrackRow) -> str:
-    return "  ".join(f"{MARKS[kind][0]} {word}" for kind, word in answer_words(track).items())
+def legend(track: TrackRow, trials: Sequence[Attempt]) -> str:
+    kinds = {(each.catch, bool(each.response)) for each in trials}
+    meanings = answer_words(track).items()
+    return "  ".join(f"{MARKS[kind][0]} {word}" for kind, word in meanings if kind in kinds)
 
 
 def has_number(track: TrackRow) -> bool:

@@ -1,6 +1,7 @@
 """Trials, blocks and sessions as the rows of a table."""
 
 from threshlab_console import wording
+from threshlab_console.reports import facts
 from threshlab_console.session.pooling import Member
 from threshlab_console.store import Attempt, BlockRow, SessionRow, TrackRow
 from threshlab_console.ui import words
@@ -19,7 +20,8 @@ TRIALS = (
 )
 BLOCKS = (
     Column("#", right=True),
-    Column("experiment", most=60),
+    Column("experiment", spare=2, cut=True),
+    Column("condition", spare=1, cut=True, most=50),
     Column("threshold"),
     Column("", most=40),
 )
@@ -74,18 +76,24 @@ def trial(block: BlockRow, attempt: Attempt) -> Row:
 def block(member: Member, *, among_sessions: bool = False) -> Row:
     row, track = member.block, member.track
     if row.kind == "audiogram":
-        what, result = track.experiment, audiogram.in_brief(row)
+        condition, result = "", audiogram.in_brief(row)
     else:
-        what, result = words.measured(member), words.outcome(row, track)
+        condition, result = facts.condition(member), words.outcome(row, track)
         # The flags come last, where a narrow table may cut them off.
         result = "! " * bool(track.result.flags and track.result.threshold is not None) + result
     marks = ["SIMULATED" * (among_sessions and member.session.simulated), words.standing(row)]
     return (
         (label(member, among_sessions=among_sessions), "muted"),
-        (what, ""),
+        (track.experiment, ""),
+        (condition, ""),
         (result, "" if row.counts or row.state == "open" else "muted"),
         (", ".join(filter(None, marks)), "muted" if row.excluded is None else "warn"),
     )
+
+
+def pooled(member: Member, result: str) -> Row:
+    _, experiment, condition, *_ = block(member)
+    return ("all", "muted"), experiment, condition, (result, "strong"), ("", "")
 
 
 def label(member: Member, *, among_sessions: bool) -> str:

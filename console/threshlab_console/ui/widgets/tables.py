@@ -137,14 +137,17 @@ def _widths(columns: Sequence[Column], rows: Sequence[Row], room: int) -> dict[i
         for index, column in enumerate(columns)
         if not column.spare or any(row[index][0] for row in rows[1:])
     }
-    while (over := sum(widths.values()) + 2 * len(widths) - 1 - room) > 0:
-        sparest = max(widths, key=lambda index: columns[index].spare)
-        if columns[sparest].cut and widths[sparest] - over >= LEAST_CUT:
-            widths[sparest] -= over
-            break
-        if not columns[sparest].spare:
-            for _ in range(over):
-                widths[max(widths, key=widths.__getitem__)] -= 1
-            break
-        del widths[sparest]
+
+    def over() -> int:
+        return max(sum(widths.values()) + 2 * len(widths) - 1 - room, 0)
+
+    spares = sorted((k for k in widths if columns[k].spare), key=lambda k: -columns[k].spare)
+    for index in spares:
+        if columns[index].cut:
+            widths[index] = max(widths[index] - over(), min(widths[index], LEAST_CUT))
+    for index in spares:
+        if over():
+            del widths[index]
+    for _ in range(over()):
+        widths[max(widths, key=widths.__getitem__)] -= 1
     return widths

@@ -90,7 +90,7 @@ class VisitPane(Vertical):
             for each, own in comparison.overlaid
         ]
         title = f"{wording.count(len(blocks), 'block')}, {chosen.track.unit}"
-        self._overlay.label(title, charts.legend(chosen.track))
+        self._overlay.label(title, charts.legend(chosen.track, trials))
         self._overlay.draw(charts.overlay_chart, blocks, facts.design(chosen).scale == "log")
 
     def show_pooled(self, group: Sequence[Member], pooled: Pooled) -> None:

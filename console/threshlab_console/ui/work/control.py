@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from threshlab_console.session import LOCAL, Alert, Programs, Session, Snapshot, is_virtual
+from threshlab_console.session.pooling import Member
 from threshlab_console.session.snapshot import Intent, Pause, Stop
 from threshlab_console.store import Store
 from threshlab_console.ui.work import history
@@ -35,7 +36,7 @@ class Seat:
     snapshot: Snapshot | None = None  # Of this console's latest session there.
     status: BoothStatus | None = None  # As the booth last told it, with no session of ours there.
     problem: str = ""  # Why it could not be asked.
-    pooled: tuple[tuple[str, str], ...] = ()  # Once that session is over: what, and its result.
+    pooled: tuple[tuple[Member, str], ...] = ()  # Each condition's result, once it is over.
     screen: str = ""  # What `local` would show its subject, had it a screen.
     claim: str = ""  # What this console is doing there, other than a session.
 

@@ -14,16 +14,15 @@ MAX_STOPPED = 50
 
 def pooled_results(
     store: Store, session_id: int, engine: pooling.Engine
-) -> tuple[tuple[str, str], ...]:
-    """For each condition of a session, its name and its result over all the blocks that count."""
+) -> tuple[tuple[pooling.Member, str], ...]:
+    """For each condition of a session, one of its tracks, and the result of all that count."""
     blocks = [block for block in store.blocks(session_id) if block.kind == "adaptive"]
     results = []
     for group in pooling.groups(pooling.members(store.session(session_id), blocks)):
         track = group[0].track
         estimate = track.reported(pooling.pool(group, store, engine).estimate)
         prefix = f"{len(group)} blocks: " * (len(group) > 1)
-        name = f"{track.experiment} {track.condition}".strip()
-        results.append((name, prefix + wording.result(estimate, track.unit)))
+        results.append((group[0], prefix + wording.result(estimate, track.unit)))
     return tuple(results)
 
 
