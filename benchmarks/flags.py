@@ -1,14 +1,16 @@
 """How often each flag fires.
 
-30-trial blocks over 0..60 dB, as on the [accuracy page](accuracy.md). A hit is the flag on a
-listener who has the fault; a false alarm is the flag on a typical listener. Each cell gives 3AFC,
-2AFC and yes/no, from 400 listeners with the fault and 1,500 typical ones.
+30-trial blocks over 0..60 dB, as on the [accuracy page](accuracy.md), with 20% catch trials in
+yes/no as the experiments have them. A hit is the flag on a listener who has the fault;
+a false alarm is the flag on a typical listener. Each cell gives 3AFC, 2AFC and yes/no,
+from 400 listeners with the fault and 1,500 typical ones.
 
 - Out of range: the midpoint is 3 to 10 dB above the range, or 5 to 15 dB below it.
 - Early lapse: the hits are counted among blocks in which a forced early miss left `green` more than
   10 dB off, and for `bayes` among all such blocks, though a miss near the threshold cannot be told
   from a fair one. The false alarms are counted on listeners who never lapse.
-- False alarms: the listener says yes to 40 to 50% of silent trials.
+- False alarms: the listener says yes to 40 to 50% of silent trials. With no catch trials this is
+  hardly ever seen.
 - Interval bias: 90% of guesses go to one interval. It needs many wrong answers, so it is also given
   for 90 trials, as in three pooled blocks.
 - Imprecise: the hits are counted among typical blocks that are more than 10 dB off.
@@ -36,7 +38,8 @@ GROSS_DB = 10
 
 @cache
 def blocks(method: str, task: str, population: Population, trials: int = 30) -> Outcome:
-    procedure = Procedure(method=method, task=task, low=0, high=60, trials=trials)
+    keys = {"method": method, "task": task, "trials": trials, "catch_rate": 0.2}
+    procedure = Procedure(low=0, high=60, **keys)
     listeners = 1_500 if population == POPULATIONS["typical"] and trials == 30 else 400
     return simulate(procedure, population, listeners=listeners, seed=7, jobs=-1)
 

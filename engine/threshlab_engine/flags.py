@@ -62,7 +62,8 @@ class Diagnosis:
         if self.threshold is None:
             return None
         high = self.procedure.high
-        if self.threshold > high or self.belief.share_below(high) < (0.9 if self.done else 0.5):
+        above = 1 - self.belief.share_below(high) - self.belief.share_of_guessers
+        if self.threshold > high or above > (0.1 if self.done else 0.5):
             return (
                 "The listener did not reliably hear even the top of the range, so the threshold was"
                 " not reached; check the headphones and the instructions, or raise the range."
@@ -81,7 +82,8 @@ class Diagnosis:
         one_answer = yes_no and not 0.2 < right / count < 0.8
         if one_answer or (count < _FEWEST_TO_JUDGE and not self.done):
             return None
-        if self._odds_of_guessing() <= (0 if self.done else 2) + yes_no:
+        likely = self.belief.share_of_guessers > (0.2 if self.done else 0.9)
+        if not likely and self._odds_of_guessing() <= (0 if self.done else 2) + yes_no:
             return None
         if yes_no:
             return (
@@ -139,7 +141,8 @@ class Diagnosis:
         ends = (procedure.from_axis(middle + side * gross) for side in (-1, 1))
         below, up_to_top = map(self.belief.share_below, ends)
         if up_to_top - below > 0.7:
-            if self._odds_of_guessing() < -0.7 + (procedure.task == "yes-no") * 0.7:
+            doubt = 0 if procedure.task == "yes-no" else -0.7
+            if self._odds_of_guessing() < doubt and self.belief.share_of_guessers < 0.1:
                 return None
             return "The answers are only just distinct from guesses; run another block."
         amount = f"a factor of {10**gross:.2g}" if procedure.scale == "log" else f"{gross:.3g}"
@@ -168,7 +171,9 @@ class Diagnosis:
         )
 
     def _far_above(self, mean: float) -> bool:
-        excess = self.procedure.to_axis(self.threshold or mean) - self.procedure.to_axis(mean)
+        if self.threshold is None:
+            return False
+        excess = self.procedure.to_axis(self.threshold) - self.procedure.to_axis(mean)
         return excess > 2 / given(self.procedure.slope)
 
     def _right(self) -> int:

@@ -38,14 +38,16 @@ class Belief:
         peak = log_weights.ravel()[log_weights.argmax()]
         weights = log_weights - peak
         np.maximum(weights, _LEAST_LOG_WEIGHT, out=weights)
-        self._weights = np.exp(weights, out=weights)
-        self._sums = weights.dot(grid.sums)
+        self._sums = np.exp(weights, out=weights).dot(grid.sums)
         self._marginal = self._sums[:, TOTAL].astype(np.float64)
         self._total, moment = grid.moments.dot(self._marginal).tolist()
         self._mean: float = moment / self._total
-        # The outermost cell holds those who guess. They steer the track, but have no threshold.
-        guessers = min(self._sums.item(-1, FREQUENT_FALSE_ALARMS), 0.5 * self._total) * grid.yes_no
-        self._threshold: float = (moment - guessers * (grid.cells - 1)) / (self._total - guessers)
+        # In yes/no the outermost cell holds those who guess. They steer the track, but have no
+        # threshold to add to the mean, unless they are most of the posterior.
+        guessers = self._sums.item(-1, FREQUENT_FALSE_ALARMS) if grid.yes_no else 0.0
+        self.share_of_guessers: float = guessers / self._total
+        left_out = min(guessers, self._total / 2)
+        self._threshold: float = (moment - left_out * (grid.cells - 1)) / (self._total - left_out)
         self.log_evidence = log_scale + float(peak) + math.log(self._total)
 
     def mean(self) -> float:
@@ -56,12 +58,10 @@ class Belief:
         cumulative = np.zeros(self._grid.cells + 1)
         np.add.accumulate(self._sums[:, INTERVAL_TOTAL], dtype=np.float64, out=cumulative[1:])
         total = cumulative.item(-1)
-        low, high = np.interp(
-            (_TAIL * total, total - _TAIL * total), cumulative, self._grid.edges
-        ).tolist()
-        return self._grid.value(min(low, self._threshold)), self._grid.value(
-            max(high, self._threshold)
-        )
+        tails = _TAIL * total, (1 - _TAIL) * total
+        low, high = np.interp(tails, cumulative, self._grid.edges).tolist()
+        low, high = min(low, self._threshold), max(high, self._threshold)
+        return self._grid.value(low), self._grid.value(high)
 
     def share_below(self, value: float) -> float:
         """The probability that the threshold lies below `value`."""
@@ -131,11 +131,11 @@ class Posterior:
         if procedure.prior_mean is None:
             return grid, grid.log_prior.copy()
         sd = given(procedure.prior_sd) / grid.spacing
-        expected = gaussian(grid.positions, grid.position(procedure.prior_mean), sd)
+        expected = _gaussian(grid.positions, grid.position(procedure.prior_mean), sd)
         return grid, grid.log_prior_with((1 - _DOUBT) * expected + _DOUBT * grid.threshold_prior)
 
 
-def gaussian(points: Floats, mean: float, sd: float) -> Floats:
+def _gaussian(points: Floats, mean: float, sd: float) -> Floats:
     """Weights that sum to 1, however far the mean is from the points."""
     squares = ((points - mean) / sd) ** 2
     weights: Floats = np.exp((squares.min() - squares) / 2)

@@ -158,7 +158,7 @@ def _design(experiment: str | None, keys: Mapping[str, object]) -> tuple[Procedu
     """The procedure, its unit, and the seconds that a trial takes."""
     if experiment is None:
         has_range = "low" in keys or "high" in keys
-        procedure = settings.parse(Procedure, keys if has_range else {**_USUAL_RANGE, **keys})
+        procedure = settings.parse(Procedure, {**_USUAL_RANGE, **keys})
         # Half a second for each interval, and for the gap or the pause after it.
         return procedure.resolved(), "" if has_range else "dB", procedure.intervals + _ANSWER_S
     from numpy.random import default_rng
