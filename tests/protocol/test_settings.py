@@ -1,8 +1,13 @@
+from typing import Annotated, Literal
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from threshlab_protocol.settings import read_text
+from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages import Record
+from threshlab_protocol.settings import assignments, parse, read_text
+from threshlab_protocol.typed_text import about
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -12,3 +17,43 @@ from threshlab_protocol.settings import read_text
 def test_unicode_is_read_as_it_was_written(tmp_path_factory, encoding, text):
     (path := tmp_path_factory.getbasetemp() / "text").write_bytes(text.encode(encoding))
     assert read_text(path, max_bytes=10_000) == text
+
+
+class Typed(Record, frozen=True):
+    words: str | None = None
+    numbers: tuple[float, ...] = ()
+    switch: bool = False
+    side: Annotated[Literal["left", "right"], about("Which")] = "left"
+    limit: float | None = 1.0
+
+
+@pytest.mark.parametrize(
+    ("pair", "value"),
+    [
+        ("words=[x]?", "[x]?"),
+        ("words=none", "none"),
+        ("numbers=[1, 2.5]", (1, 2.5)),
+        ("numbers=1, 2.5", (1, 2.5)),
+        ("numbers=3", (3,)),
+        ("switch=Yes", True),
+        ("side=RIGHT", "right"),
+        ("limit=none", None),
+    ],
+)
+def test_typed_text_is_read_by_its_settings_type(pair, value):
+    assert getattr(parse(Typed, assignments([pair])), pair.split("=")[0]) == value
+
+
+@pytest.mark.parametrize(
+    ("pair", "cause"),
+    [
+        ("side=rihgt", "did you mean 'right'"),
+        ("limt=1", "did you mean 'limit'"),
+        ("limit=nan", "finite"),
+        ("numbers=1, inf", "finite"),
+        ("numbers=[1,", "numbers: "),
+    ],
+)
+def test_bad_text_is_refused_with_its_cause(pair, cause):
+    with pytest.raises(InvalidError, match=cause):
+        parse(Typed, assignments([pair]))

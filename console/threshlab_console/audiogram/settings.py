@@ -1,10 +1,7 @@
 """The settings of `threshlab run audiogram`, and of an audiogram in a plan."""
 
-import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
+from typing import Annotated, Literal
 
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages import Record
@@ -19,6 +16,7 @@ from threshlab_protocol.messages.audiogram import (
     AudiogramProcedure,
 )
 from threshlab_protocol.settings import parse
+from threshlab_protocol.typed_text import about
 
 _MASKING_MARGIN_DB = 5.0
 _INSTRUCTIONS = (
@@ -27,40 +25,36 @@ _INSTRUCTIONS = (
 )
 
 
-def _about(help_text: str, unit: str = "", **limits: Any) -> Meta:
-    return Meta(description=help_text, extra={"unit": unit}, **limits)
-
-
 class AudiogramSettings(Record, frozen=True, kw_only=True):
-    method: Annotated[AudiogramMethod, _about("How tones are chosen")] = "bayes"
-    frequencies: Annotated[tuple[int, ...], _about("125, 250, 750 and 1500 may be added", "Hz")] = (
+    method: Annotated[AudiogramMethod, about("How tones are chosen")] = "bayes"
+    frequencies: Annotated[tuple[int, ...], about("125, 250, 750 and 1500 may be added", "Hz")] = (
         DEFAULT_FREQUENCIES
     )
-    ear: Annotated[Literal["both", "left", "right"], _about("The ears to test")] = "both"
-    masking: Annotated[bool, _about("Play noise in the other ear; needs one `ear`")] = False
+    ear: Annotated[Literal["both", "left", "right"], about("The ears to test")] = "both"
+    masking: Annotated[bool, about("Play noise in the other ear; needs one `ear`")] = False
     masking_level: Annotated[
-        float, _about("The loudest tone that the noise hides in its own ear", "dB HL", ge=0, le=90)
+        float, about("The loudest tone that the noise hides in its own ear", "dB HL", ge=0, le=90)
     ] = 50.0
     ceiling: Annotated[
-        float, _about("The loudest tone, if the booth allows it", "dB HL", ge=0, le=HIGHEST_DB_HL)
+        float, about("The loudest tone, if the booth allows it", "dB HL", ge=0, le=HIGHEST_DB_HL)
     ] = DEFAULT_CEILING_DB_HL
-    catch_rate: Annotated[float, _about("The share of trials that are silent")] = 0.1
+    catch_rate: Annotated[float, about("The share of trials that are silent")] = 0.1
     precision: Annotated[
-        float, _about("bayes goes on until no threshold's SD is above this", "dB")
+        float, about("bayes goes on until no threshold's SD is above this", "dB")
     ] = DEFAULT_PRECISION_DB
-    min_tones: Annotated[int, _about("bayes plays at least this many tones")] = 0
-    max_tones: Annotated[int | None, _about("The most tones; by default 30 a threshold")] = None
-    blocks: Annotated[int, _about("How many audiograms to measure", ge=1, le=100)] = 1
+    min_tones: Annotated[int, about("bayes plays at least this many tones")] = 0
+    max_tones: Annotated[int | None, about("The most tones; by default 30 a threshold")] = None
+    blocks: Annotated[int, about("How many audiograms to measure", ge=1, le=100)] = 1
     timeout_s: Annotated[
-        float, _about("How long after a tone a press still counts", "s", ge=0.2, le=10)
+        float, about("How long after a tone a press still counts", "s", ge=0.2, le=10)
     ] = 1.5
     instructions: Annotated[
-        str, _about("What the subject reads before the first tone", max_length=2000)
+        str, about("What the subject reads before the first tone", max_length=2000)
     ] = _INSTRUCTIONS
-    question: Annotated[str, _about("What the subject reads throughout", max_length=200)] = (
+    question: Annotated[str, about("What the subject reads throughout", max_length=200)] = (
         "Press 1 when you hear the beeps."
     )
-    seed: Annotated[int, _about("Decides the order, the waits and the silent trials")] = 0
+    seed: Annotated[int, about("Decides the order, the waits and the silent trials")] = 0
 
     def __post_init__(self) -> None:
         if self.masking and self.ear == "both":
@@ -88,10 +82,6 @@ class AudiogramSettings(Record, frozen=True, kw_only=True):
 
 
 def read_settings(values: Mapping[str, object]) -> AudiogramSettings:
-    """`frequencies` may also be one number, or text such as "500, 1000"."""
-    values = dict(values)
-    if isinstance(frequencies := values.get("frequencies"), str | int | float):
-        values["frequencies"] = re.findall(r"[^\s,;]+", str(frequencies))
     settings = parse(AudiogramSettings, values)
     if not settings.masking and settings.masking_level != AudiogramSettings().masking_level:
         raise InvalidError("masking_level plays no noise by itself: also set masking=true")

@@ -13,7 +13,7 @@ from threshlab_console.experiments.definition import Experiment, experiment
 from threshlab_console.experiments.description import Setting, condition, describe
 from threshlab_console.experiments.setup import Setup
 from threshlab_console.experiments.trial import TrialSound, background, render
-from threshlab_console.experiments.typed_text import as_text
+from threshlab_protocol.typed_text import as_text
 
 __all__ = [
     "Experiment",

@@ -12,10 +12,10 @@ import msgspec
 
 from threshlab_console.experiments import wording
 from threshlab_console.experiments.setup import Ear, Presentation
-from threshlab_console.experiments.typed_text import Field, field_of
 from threshlab_console.stimuli import DbSpl, Duration, Hz, Ms, Sound
 from threshlab_protocol.errors import InvalidError, unknown
 from threshlab_protocol.messages.procedure import Procedure
+from threshlab_protocol.typed_text import Field, field_of
 
 Kind = Literal["detection", "discrimination", "oddity", "lateralisation"]
 

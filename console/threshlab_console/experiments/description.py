@@ -10,8 +10,8 @@ from threshlab_console.experiments.custom import experiment_of
 from threshlab_console.experiments.definition import Experiment
 from threshlab_console.experiments.layers import Layer, merge
 from threshlab_console.experiments.setup import Layout, Presentation, Setup
-from threshlab_console.experiments.typed_text import as_text
 from threshlab_protocol.messages.procedure import Task, default_p_target, keys_of
+from threshlab_protocol.typed_text import as_text
 
 Group = Literal["stimulus", "procedure", "presentation"]
 

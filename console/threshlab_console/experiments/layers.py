@@ -8,10 +8,10 @@ import msgspec
 
 from threshlab_console.experiments.custom import blamed_on
 from threshlab_console.experiments.definition import Experiment
-from threshlab_console.experiments.typed_text import from_text
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.procedure import Procedure, keys_of
 from threshlab_protocol.settings import parse
+from threshlab_protocol.typed_text import from_text
 
 _STEPS = ("steps", "step_kind", "step_reversals", "min_step", "max_step")
 # When a key changes, what earlier layers said of these no longer holds.

@@ -6,49 +6,46 @@ from msgspec import Meta
 
 from threshlab_protocol.messages import Record
 from threshlab_protocol.messages.procedure import Procedure
+from threshlab_protocol.typed_text import about
 
 Ear = Literal["both", "left", "right"]
 Layout = Literal["plain", "axb", "xab"]
 
 
-def _about(help_text: str, unit: str = "", **limits: Any) -> Meta:
-    return Meta(description=help_text, extra={"unit": unit}, **limits)
-
-
 class Presentation(Record, frozen=True, kw_only=True):
     """The settings that every experiment has."""
 
-    blocks: Annotated[int, _about("How many thresholds to measure", ge=1, le=1000)] = 3
-    feedback: Annotated[bool, _about("Tell the subject whether each answer was right")] = True
-    practice: Annotated[int, _about("Easy trials before the first block", ge=0, le=1000)] = 0
+    blocks: Annotated[int, about("How many thresholds to measure", ge=1, le=1000)] = 3
+    feedback: Annotated[bool, about("Tell the subject whether each answer was right")] = True
+    practice: Annotated[int, about("Easy trials before the first block", ge=0, le=1000)] = 0
     layout: Annotated[
-        Layout, _about("axb and xab add a standard to 2AFC, as the second or the first sound")
+        Layout, about("axb and xab add a standard to 2AFC, as the second or the first sound")
     ] = "plain"
-    isi_ms: Annotated[float, _about("Silence between intervals", "ms", ge=0, le=10_000)] = 500.0
-    pause_ms: Annotated[
-        float, _about("From an answer to the next trial", "ms", ge=0, le=60_000)
-    ] = 500.0
+    isi_ms: Annotated[float, about("Silence between intervals", "ms", ge=0, le=10_000)] = 500.0
+    pause_ms: Annotated[float, about("From an answer to the next trial", "ms", ge=0, le=60_000)] = (
+        500.0
+    )
     timeout_s: Annotated[
         Annotated[float, Meta(gt=0, le=3600)] | None,
-        _about("How long to wait for an answer; by default, for ever", "s"),
+        about("How long to wait for an answer; by default, for ever", "s"),
     ] = None
     rove_db: Annotated[
-        float, _about("Each interval's level is drawn from a range this wide", "dB", ge=0, le=60)
+        float, about("Each interval's level is drawn from a range this wide", "dB", ge=0, le=60)
     ] = 0.0
     instructions: Annotated[
-        str, _about("What the subject reads before the first trial", max_length=2000)
+        str, about("What the subject reads before the first trial", max_length=2000)
     ] = ""
-    question: Annotated[str, _about("What the subject reads in each trial", max_length=200)] = ""
+    question: Annotated[str, about("What the subject reads in each trial", max_length=200)] = ""
     masker: Annotated[
-        Literal["none", "white", "pink"], _about("A noise that runs on under the trials")
+        Literal["none", "white", "pink"], about("A noise that runs on under the trials")
     ] = "none"
-    masker_level: Annotated[float, _about("Its overall level", "dB SPL", ge=-50, le=120)] = 40.0
+    masker_level: Annotated[float, about("Its overall level", "dB SPL", ge=-50, le=120)] = 40.0
     masker_ear: Annotated[
         Literal["same", "other", "both", "left", "right"],
-        _about("Where it plays; same and other go by `ear`"),
+        about("Where it plays; same and other go by `ear`"),
     ] = "same"
-    masker_low_hz: Annotated[float, _about("Its lower edge", "Hz", ge=1, le=96_000)] = 20.0
-    masker_high_hz: Annotated[float, _about("Its upper edge", "Hz", ge=1, le=96_000)] = 20_000.0
+    masker_low_hz: Annotated[float, about("Its lower edge", "Hz", ge=1, le=96_000)] = 20.0
+    masker_high_hz: Annotated[float, about("Its upper edge", "Hz", ge=1, le=96_000)] = 20_000.0
 
 
 class Setup(Presentation, frozen=True, kw_only=True):

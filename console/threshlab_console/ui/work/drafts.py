@@ -9,10 +9,10 @@ import msgspec
 from threshlab_console import experiments, wording
 from threshlab_console.audiogram import AudiogramSettings
 from threshlab_console.experiments import Setting
-from threshlab_console.experiments.typed_text import field_of
 from threshlab_console.session import Plan, Programs, is_plan, load_plan
 from threshlab_console.session.plan import Item
 from threshlab_protocol.messages.engine import Advice, AdviceRequest
+from threshlab_protocol.typed_text import field_of
 
 AUDIOGRAM = "audiogram"
 

@@ -1,10 +1,11 @@
 """A setting as a person types it, in a form or after `--set`, and what its type tells them."""
 
-from typing import NamedTuple
+import tomllib
+from typing import Any, NamedTuple
 
-from msgspec import inspect
+from msgspec import Meta, inspect
 
-from threshlab_protocol.settings import assignments
+from threshlab_protocol.errors import InvalidError
 
 _LISTS = (inspect.VarTupleType, inspect.TupleType, inspect.ListType)
 _BOOLEANS = {"yes": True, "on": True, "no": False, "off": False}
@@ -25,17 +26,22 @@ class Field(NamedTuple):
         return any(isinstance(option, kinds) for option in self.options)
 
 
+def about(help_text: str, unit: str = "", **limits: Any) -> Meta:
+    """What a setting's annotation says of it, for forms and for checks."""
+    return Meta(description=help_text, extra={"unit": unit}, **limits)
+
+
 def field_of(kind: inspect.Type) -> Field:
-    unit = about = ""
+    unit = help_text = ""
     if isinstance(kind, inspect.Metadata):
         unit = (kind.extra or {}).get("unit", "")
-        about = (kind.extra_json_schema or {}).get("description", "")
+        help_text = (kind.extra_json_schema or {}).get("description", "")
         kind = kind.type
     if not isinstance(kind, inspect.UnionType):
-        return Field(unit, about, (kind,))
+        return Field(unit, help_text, (kind,))
     members = [field_of(each) for each in kind.types]
     unit = unit or max(member.unit for member in members)
-    return Field(unit, about, tuple(option for member in members for option in member.options))
+    return Field(unit, help_text, tuple(option for member in members for option in member.options))
 
 
 def as_text(value: object) -> str:
@@ -55,12 +61,21 @@ def from_text(key: str, value: object, field: Field) -> object:
     if not isinstance(value, str):
         return value
     text, word = value.strip(), value.strip().lower()
-    if field.takes(inspect.NoneType) and word in ("", "none"):
+    if field.takes(inspect.NoneType) and not field.takes(inspect.StrType) and word in ("", "none"):
         return None
     if field.takes(*_LISTS) and text.startswith("["):
-        return assignments([f"{key}={text}"])[key]
+        return from_toml(f"value = {text}", key)["value"]
     if field.takes(*_LISTS) and not field.takes(inspect.StrType):
         return [each.strip() for each in text.split(",")]
     if field.takes(inspect.BoolType):
         return _BOOLEANS.get(word, text)
     return word if word in field.choices and text not in field.choices else value
+
+
+def from_toml(text: str, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:  # Also for an integer of thousands of digits.
+        raise InvalidError(f"{source}: {error}") from None
+    except RecursionError:
+        raise InvalidError(f"{source}: nested too deeply") from None
