@@ -10,12 +10,9 @@ flat. It is calibrated by `threshlab calibrate`, with an imported response and r
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import psutil
@@ -26,6 +23,7 @@ from tests.booth.remote import RATE, Remote, noise
 from tests.jack_rig import DEVICE, Rig
 from tests.protocol.services import until
 from threshlab_protocol.child import Child
+from threshlab_protocol.home import home
 from threshlab_protocol.messages import Ok
 from threshlab_protocol.messages import booth as m
 from threshlab_protocol.transport import Client
@@ -46,15 +44,14 @@ REQUESTS = 21
 
 
 def run():
-    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, THRESHLAB_HOME=home):
-        with Rig() as rig, _held(rig.booth()) as remote:
-            yield from _timing(rig, remote)
-            yield from _at_once(rig, remote)
-            yield from _fades(rig, remote)
-        yield from _dropouts()
-        with Rig() as rig:
-            yield from _levels(rig, Path(home))
-        yield from _virtual()
+    with Rig() as rig, _held(rig.booth()) as remote:
+        yield from _timing(rig, remote)
+        yield from _at_once(rig, remote)
+        yield from _fades(rig, remote)
+    yield from _dropouts()
+    with Rig() as rig:
+        yield from _levels(rig, home())
+    yield from _virtual()
 
 
 @contextmanager

@@ -7,10 +7,8 @@ reading the same columns from the same file, for `trials.csv` alone (`--table tr
 full export's time goes into the 5,560 pooled thresholds and slopes of `conditions.csv`.
 """
 
-import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +16,7 @@ from typing import NamedTuple
 from benchmarks import Figure
 from tests.reports.lab import copies
 from tests.support import THRESHLAB, output
+from threshlab_protocol.home import home
 
 SUBJECTS, SESSIONS, TRIALS = 1112, 10, 90
 
@@ -60,15 +59,7 @@ def cost(*command: object) -> Cost:
 
 
 def run() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as name:
-        os.environ["THRESHLAB_HOME"] = name
-        try:
-            yield from measure(Path(name))
-        finally:
-            del os.environ["THRESHLAB_HOME"]
-
-
-def measure(folder: Path) -> Iterator[Figure]:
+    folder = home()
     one, tenth, large = folder / "one", folder / "tenth", folder / "large"
     output("run", "pitch-tone", "--subject", "s", "--listener", 5, "--seed", 1, "--data", one)
     copies(one, tenth, subjects=SUBJECTS // 10, sessions=SESSIONS)
