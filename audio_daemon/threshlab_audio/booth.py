@@ -61,6 +61,7 @@ class Booth:
         self._seen: OrderedDict[int, None] = OrderedDict()
         self._keypad_problem: str | None = None
         self._called = False
+        self._silences = 0
         known = info.virtual or info.calibration or memory.volume_is_set(info.device)
         self._stage = Stage(
             speaker,
@@ -84,6 +85,7 @@ class Booth:
             state="no-device" if lost else "silenced" if silenced else self._stage.state,
             held_by=holder.request.label if holder else None,
             called=self._called,
+            silences=self._silences,
             dose=dose,
             problem=lost or self._keypad_problem or warning,
             screen=self._stage.view().text,
@@ -167,6 +169,7 @@ class Booth:
             self._tenant.lease = ""
 
     def silence(self) -> None:
+        self._silences += 1
         if self._tenant and self._tenant.lease:
             self._tenant.silenced = True
             self._quieten("the booth was silenced")

@@ -63,6 +63,7 @@ class BoothStatus(Message, frozen=True, kw_only=True):
     state: Literal["idle", "prompting", "playing", "answering", "silenced", "no-device"]
     held_by: str | None = None  # The holder's `label`.
     called: bool = False  # The subject pressed the call key; the next `Show` or `Prompt` clears it.
+    silences: int = 0  # How many `Silence` messages it has had since it started, held or not.
     dose: float = 0.0  # The subject's share of a day's dose.
     problem: str | None = None  # A lost sound card or keypad, or a dose past half a day's.
     screen: str = ""  # The words on the subject's screen, whether or not the booth has one.
