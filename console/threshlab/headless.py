@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -65,8 +66,9 @@ def results(data: Path, session_id: int, programs: Programs, *, as_json: bool) -
 def _way_on(data: Path, session_id: int) -> str:
     try:
         with Store(data) as store:
-            if not store.blocks(session_id):
-                return ""
+            store.session(session_id)
+    except InvalidError:
+        return ""  # It never began, and was forgotten.
     except StoreError:
         pass
     return f" (to go on: threshlab resume {session_id} --data {shlex.quote(str(data))})"
@@ -79,6 +81,7 @@ class _Progress:
         self._told = {block.id for block in first.blocks if block.state != "open"}
         self._alerts: set[str] = set()
         self._advised = False
+        self._is_live = bool(sys.stderr and sys.stderr.isatty())
 
     def __call__(self, snapshot: Snapshot) -> None:
         # What ends or pauses the session is told once, as the command's error.
@@ -91,16 +94,22 @@ class _Progress:
         block = snapshot.blocks[-1]
         if block.state != "open" and block.id not in self._told and snapshot.blocks_left:
             self._told.add(block.id)
-            news += summary.block_lines(block)
+            news += summary.block_lines(snapshot.session, block)
         self.clear()
         for line in news:
-            click.echo(line, err=True)
-        if sys.stderr.isatty():
+            _say(f"{line}\n")
+        if self._is_live:
             left = wording.duration(snapshot.seconds_left)
             live = f"block {block.number}, trial {len(snapshot.trials) + 1}; {left} left"
             waits = "; waiting for the subject's key" * (snapshot.state == "prompting")
-            click.echo(live + waits, err=True, nl=False)
+            _say(live + waits)
 
     def clear(self) -> None:
-        if sys.stderr.isatty():
-            click.echo("\r\x1b[K", err=True, nl=False)
+        if self._is_live:
+            _say("\r\x1b[K")
+
+
+def _say(text: str) -> None:
+    # That nobody reads the progress any more is no reason to stop a subject's session.
+    with suppress(OSError):
+        click.echo(text, err=True, nl=False)

@@ -7,7 +7,6 @@ import pytest
 from threshlab_console.session import Session
 from threshlab_console.session.snapshot import (
     AddBlock,
-    AddNote,
     Answer,
     Pause,
     RepeatBlock,
@@ -81,13 +80,6 @@ def test_blocks_are_skipped_repeated_and_added(bench, slow, intent, states):
         assert [block.state for block in store.blocks(end.session.id)] == states
     assert len(outcomes(bench, end)[0]) >= 2
     assert not any(each.status == "pending" for each in bench.attempts(end.blocks[0]))
-
-
-def test_a_note_is_kept_as_typed(bench, slow):
-    slow.send(AddNote("tab\there\nand [bold]"))
-    session_id = slow.state("done").session.id
-    with Store(bench.data) as store:
-        assert [note.text for note in store.notes(session_id)] == ["tab\there\nand [bold]"]
 
 
 def test_a_silenced_booth_stays_silent_until_the_experimenter_resumes(bench, slow):

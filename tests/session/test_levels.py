@@ -1,12 +1,14 @@
 import pytest
 
-from tests.session.test_plan_file import PITCH, QUIET
+from tests.session.test_plan_file import ABOVE, PITCH, QUIET
 from threshlab_console.session.blocks import Next
 from threshlab_console.session.kinds import KINDS
+from threshlab_console.session.summary import summarise
 from threshlab_console.store import Store
 from threshlab_protocol.child import Child
 
 ONE = {"blocks": 1}
+MASKED = '[[step]]\nexperiment = "forward-masking"\n'
 
 
 @pytest.fixture(scope="module")
@@ -63,12 +65,14 @@ def test_the_range_leaves_room_for_a_rove_or_a_masker(bench, experiment, setting
 @pytest.mark.parametrize(
     ("later", "cause"),
     [
-        ("set = {level = 95}", "cannot play pitch-tone"),
-        ("interleave = true\nconditions.level = [40, 80]", "jump from 40 to 80"),
+        (PITCH + "set = {level = 95}", "cannot play pitch-tone"),
+        (PITCH + "interleave = true\nconditions.level = [40, 80]", "jump from 40 to 80"),
+        (MASKED + "interleave = true\nconditions.level = [40, 78]", "would jump"),
+        (PITCH + ABOVE + "set = {masker = 'white', masker_level = 95}", "cannot play the masker"),
     ],
 )
 def test_what_a_later_step_cannot_play_is_found_before_the_first_sound(bench, later, cause):
-    end = bench.create(bench.plan(QUIET + PITCH + later)).run(bench.programs)
+    end = bench.create(bench.plan(QUIET + later)).run(bench.programs)
     assert end.state == "failed"
     assert cause in end.alerts[0].text
     with Store(bench.data) as store:
@@ -81,6 +85,13 @@ def test_an_uncalibrated_booth_yields_db_fs(bench, uncalibrated):
     assert track.unit == "dB FS"
     assert track.result.threshold == pytest.approx(-80, abs=4)
     assert "uncalibrated" in track.result.flags
+
+
+def test_a_nominal_level_is_called_so_in_the_results(bench, uncalibrated):
+    end = bench.run("pitch-tone", ONE | {"level": 50, "trials": 1}, booth=uncalibrated)
+    with Store(bench.data) as store, bench.programs.engine() as engine:
+        [row] = summarise(store, end.session.id, engine)["blocks"]
+    assert row["condition"] == "level=50 nominal"
 
 
 def test_an_uncalibrated_booth_screens_nobody(bench, uncalibrated):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.session.test_plan_file import ABOVE, PITCH, QUIET
 from tests.support import ROOT
+from threshlab_console.session.summary import summarise
 from threshlab_console.store import Store
 
 
@@ -26,7 +27,7 @@ def test_the_example_visit_runs_whole(bench):
     for track in pitch:
         parameters = track.setup.parameters
         assert parameters["level"] == pytest.approx(quiet[parameters["ear"]] + 30, abs=0.05)
-        assert track.condition.endswith("level=30 dB SL")
+        assert track.condition.endswith("level=30 dB SL re quiet")
     check = bench.attempts(end.blocks[-1])
     assert len(check) == 20
     assert len({trial.value for trial in check}) == 1
@@ -65,12 +66,33 @@ def test_blocks_are_added_while_they_disagree(bench, within, blocks):
     assert len(bench.run(plan, threshold=5).blocks) == blocks
 
 
-def test_no_level_is_set_from_a_threshold_that_was_not_found(bench):
-    plan = bench.plan(QUIET + "blocks = 1\n" + PITCH + ABOVE)
-    end = bench.create(plan, threshold=200).run(bench.programs)
-    assert end.state == "failed"
-    assert "found no threshold" in end.alerts[0].text
-    assert len(end.blocks) == 1
+@pytest.mark.parametrize(("quiet", "cause"), [(200, "found no threshold"), (68, "cannot play")])
+def test_a_sensation_level_that_the_subject_cannot_have_ends_the_visit(bench, quiet, cause):
+    plan = bench.plan(QUIET + "blocks = 1\n[[step]]\nbreak = 5\n" + PITCH + ABOVE)
+    end = bench.run(plan, named={"quiet": quiet})
+    assert (end.state, len(end.blocks)) == ("screened-out", 1)
+    assert "pitch-tone cannot be set to 30 dB SL" in end.session.reason
+    assert cause in end.session.reason
+    with Store(bench.data) as store:
+        assert store.interrupted() == []
+
+
+def test_steps_of_different_names_are_not_pooled(bench):
+    steps = (f'{PITCH}name = "{name}"\n' for name in ("before", "after", "after"))
+    end = bench.run(bench.plan("".join(steps)), {"blocks": 1, "trials": 2})
+    with Store(bench.data) as store, bench.programs.engine() as engine:
+        pooled = summarise(store, end.session.id, engine)["pooled"]
+    expected = [("step=before", 1), ("step=after", 2)]
+    assert [(row["condition"], row["blocks"]) for row in pooled] == expected
+
+
+def test_trials_too_many_to_pool_cost_only_the_pooled_row(bench, monkeypatch):
+    end = bench.run("pitch-tone", {"blocks": 2, "trials": 5})
+    monkeypatch.setattr("threshlab_protocol.messages.engine.MAX_HISTORY", 9)
+    with Store(bench.data) as store, bench.programs.engine() as engine:
+        found = summarise(store, end.session.id, engine)
+    assert [row["trials"] for row in found["blocks"]] == [5, 5]
+    assert found["pooled"][0]["flags"] == ["not-pooled"]
 
 
 def test_interleaved_tracks_are_mixed_and_each_gets_its_own_trials(bench):

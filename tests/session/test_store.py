@@ -44,6 +44,27 @@ def test_a_trial_is_scored_once_and_then_never_changes(store):
     assert [each.status for each in store.attempts(block.id)] == ["spoiled", "scored"]
 
 
+def test_ctrl_c_as_a_transaction_begins_leaves_later_writes_durable(store):
+    class Interrupting(sqlite3.Connection):
+        armed = True
+
+        def execute(self, sql, *parameters):
+            cursor = super().execute(sql, *parameters)
+            # Python raises it when the call returns, however long that waited for another writer.
+            if self.armed:
+                self.armed = False
+                raise KeyboardInterrupt
+            return cursor
+
+    store.close()
+    store.connection = sqlite3.connect(store.path, isolation_level=None, factory=Interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        store.save_subject(Subject(id="cut"))
+    store.save_subject(Subject(id="kept"))
+    with Store(store.folder) as other:
+        assert [each.id for each in other.subjects()] == ["kept"]
+
+
 def test_commits_are_durable_and_private(store):
     add(store)
     assert store.scalar("PRAGMA synchronous") == 2  # FULL, in SQLite's documentation
@@ -87,6 +108,11 @@ def test_the_dose_is_todays_over_the_subjects_real_sessions(store):
     assert store.dose(session)[1] == 0.375
     assert store.dose(pretend)[1] == 0.0625
     assert store.dose(session)[0] != store.dose(pretend)[0]
+
+
+def test_resume_takes_up_a_stopped_session_only_by_its_number(store):
+    add(store, state="stopped")
+    assert "stopped session 1 (s1, t)" in refusal("resume", "--data", store.folder)
 
 
 def test_one_console_at_a_time_runs_a_session(store):

@@ -1,6 +1,7 @@
 """The command line, with the three programs as processes of their own."""
 
 import json
+import os
 import random
 import signal
 import socket
@@ -196,6 +197,19 @@ def test_a_missing_program_is_one_line_and_leaves_no_session(tmp_path, nobody, r
 )
 def test_bad_input_gets_one_line_that_names_the_cause(tmp_path, args, cause):
     assert cause in refusal(*args, "--data", tmp_path / "data")
+
+
+@pytest.mark.parametrize("how", ["closed", "unread"])
+def test_a_session_needs_no_reader_for_its_progress(tmp_path, how):
+    command = [*THRESHLAB, *PITCH, "--set", "trials=2", "--data", tmp_path]
+    reader, writer = os.pipe()
+    os.close(reader)
+    script = 'exec "$@" 2>&-' if how == "closed" else 'exec "$@"'
+    done = subprocess.run(
+        ["sh", "-c", script, "sh", *command], stdout=subprocess.PIPE, stderr=writer
+    )
+    os.close(writer)
+    assert b"3 pooled" in done.stdout
 
 
 def test_the_demo_prints_three_thresholds_and_keeps_its_data_apart(private_home):

@@ -32,7 +32,7 @@ def command(data: Path | None) -> None:
 
     With no terminal, it prints their thresholds and exits.
     """
-    watched = sys.stdin.isatty() and sys.stdout.isatty()
+    watched = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     with TemporaryDirectory(prefix="threshlab-demo-") as scratch, Programs() as programs:
         programs.start(*BOOTHS)
         folder = data or Path(scratch)

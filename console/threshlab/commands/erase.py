@@ -40,6 +40,6 @@ def _words(held: erasing.Holdings) -> str:
 
 def _ask(subject: str, held: erasing.Holdings) -> None:
     click.echo(f"Erase {subject!r}, with {_words(held)}, for good? [y/N] ", nl=False)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not sys.stdin or sys.stdin.readline().strip().lower() not in ("y", "yes"):
         click.echo()
         raise InvalidError("nothing was erased: answer y, or give --yes")

@@ -49,4 +49,10 @@ def _interrupted(store: Store) -> SessionRow:
     if len(found) > 1:
         listed = "; ".join(f"{each.id} ({each.subject}, {each.title})" for each in found[:10])
         raise InvalidError(f"{len(found)} sessions were interrupted, so give a number: {listed}")
-    return found[0]
+    [row] = found
+    if row.state == "stopped":
+        raise InvalidError(
+            f"no session was interrupted; to go on with the stopped session {row.id}"
+            f" ({row.subject}, {row.title}), give its number"
+        )
+    return row

@@ -12,6 +12,7 @@ from threshlab_console.reports import columns, facts
 from threshlab_console.reports.cells import joined, numerals
 from threshlab_console.reports.files import Staging, Written
 from threshlab_console.reports.selection import EVERYTHING, Selection, Visits
+from threshlab_console.session import pooling
 from threshlab_console.session.pooling import Engine, Member, groups
 from threshlab_console.store import BlockRow, SessionRow, Store, Subject, TrackRow
 from threshlab_console.store.reading import scored_columns, snapshot
@@ -120,7 +121,7 @@ class _Export:
         return trials
 
     def _condition(self, group: list[Member], *, trials: int) -> None:
-        pooled = facts.pooled(group, self._store, self._engine)
+        pooled = pooling.pooled(group, self._store, self._engine)
         methods = dict.fromkeys(facts.design(each).method or "" for each in group)
         cells = _about_track(group[-1]) | _numbers(pooled.estimate)
         cells |= {
@@ -214,7 +215,7 @@ def _about_track(member: Member) -> Cells:
         "step": block.step,
         "experiment": track.experiment,
         # R and pandas read an empty cell as missing, and silently drop its rows from any grouping.
-        "condition": facts.condition(member) or ("default" if track.setup else "unknown"),
+        "condition": member.condition or ("default" if track.setup else "unknown"),
         "ear": parameters.get("ear"),
         "frequency": frequency if isinstance(frequency, int | float) else None,
         "unit": track.unit or ("none" if track.setup else "unknown"),

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from threshlab_console.session.blocks import Block, Next, Standing
 from threshlab_console.session.booth_link import BoothLink
-from threshlab_console.session.levels import RiseLimit
 from threshlab_console.session.pooling import for_engine
 from threshlab_console.session.seeds import Draw, generator
 from threshlab_console.store import Attempt
@@ -14,10 +13,6 @@ from threshlab_protocol.transport import Engines
 
 
 class AdaptiveBlock(Block):
-    @cached_property
-    def _rise(self) -> RiseLimit:
-        return RiseLimit(self.setups)
-
     @cached_property
     def _asked(self) -> dict[int, tuple[StepRequest, Step]]:
         """Each track's last step, since a trial changes only one of them."""
@@ -58,5 +53,5 @@ class AdaptiveBlock(Block):
         rng = generator(self.seed, Draw.TRACK, self.row.number, len(trials) + 1)
         index = int(rng.choice(len(left), p=[each / sum(left) for each in left]))
         step = steps[index]
-        value = self._rise.limited(index + 1, step.value, trials, booth)
+        value = self.rise.limited(index + 1, step.value, trials, booth)
         return Next(track=index + 1, value=value, catch=step.catch)

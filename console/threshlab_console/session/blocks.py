@@ -51,6 +51,7 @@ class Block(ABC):
         self.seed = seed
         self.booth = booth
         self.setups = [track.setup for track in row.tracks if track.setup]
+        self.rise = levels.RiseLimit(self.setups)
 
     @classmethod
     def plan(cls, experiment: str, settings: Mapping[str, object], *, folder: Path) -> Item:

@@ -22,6 +22,7 @@ class BoothLink:
     def __init__(self, endpoint: Endpoint) -> None:
         self._client = Client(endpoint, role="booth")
         self._lease = ""
+        self._latest = ""  # The last presentation or prompt that was sent.
         try:
             self.status = self._client.ask(StatusRequest(), BoothStatus)
         except BaseException:
@@ -55,6 +56,7 @@ class BoothLink:
         return self._client.ask(wire.Check(), Checked, audio=audio.pack(pressure_pa))
 
     def present(self, presentation: str, cue: Cue, *, progress: float) -> None:
+        self._latest = presentation
         request = wire.Present(
             lease=self._lease,
             boot_id=self.status.boot_id,
@@ -72,6 +74,7 @@ class BoothLink:
         self._note(self._client.ask(request, BoothStatus, audio=audio.pack(cue.sound.pressure_pa)))
 
     def prompt(self, presentation: str, text: str) -> None:
+        self._latest = presentation
         request = wire.Prompt(lease=self._lease, id=presentation, text=text)
         self._note(self._client.ask(request, BoothStatus))
 
@@ -106,6 +109,12 @@ class BoothLink:
     def background(self, loop_pa: Stereo | None) -> None:
         frame = None if loop_pa is None else audio.pack(loop_pa)
         self._client.ask(wire.Background(lease=self._lease), Ok, audio=frame)
+
+    def hush(self) -> None:
+        """End every sound. A prompt may have one too: the noise by which a volume is set."""
+        if self._latest:
+            self._client.ask(wire.Cancel(lease=self._lease, id=self._latest), Ok)
+        self.background(None)
 
     def release(self) -> None:
         """A booth that cannot be told falls silent by itself, when the lease lapses."""

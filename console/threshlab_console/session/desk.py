@@ -8,12 +8,12 @@ from typing import Any
 from threshlab_console.session import snapshot as intents
 from threshlab_console.session.agenda import Agenda
 from threshlab_console.session.snapshot import Alert, Intent, Snapshot
-from threshlab_console.store import Store
-from threshlab_protocol.errors import ThreshlabError
+from threshlab_console.store import StoreError
 
 DOSE_WARNING = 0.5
 ALARMING_FLAGS = ("guessing", "early-lapse", "not-reached", "false-alarms", "interval-bias")
 PAUSED = Alert("paused", "Paused by the experimenter.")
+SILENCED = Alert("silenced", "The booth was silenced: resume when it is safe.")
 
 
 class Interrupted(Exception):
@@ -25,7 +25,8 @@ class Stopped(Exception):
 
 
 class Desk:
-    def __init__(self, agenda: Agenda, store: Store) -> None:
+    def __init__(self, agenda: Agenda) -> None:
+        self.attended = False  # Someone is there to send `Resume`.
         self.on_change: Callable[[Snapshot], None] | None = None
         self.intents: SimpleQueue[Intent] = SimpleQueue()
         self.snapshot = Snapshot(session=agenda.session, blocks=tuple(agenda.blocks))
@@ -33,31 +34,37 @@ class Desk:
         self.resumed = False  # Someone has just said that the booth may sound again.
         self.pace = 1.0  # The time that trials are taking, over the time that was planned.
         self.message = ""  # For the subject's next prompt.
+        self.breaks_end_s: dict[tuple[int, int], float] = {}  # They outlast interruptions.
         self._trouble: Alert | None = None
         self._agenda = agenda
-        self._store = store
 
-    def attend(self, wait_s: float = 0.0) -> str | None:
-        """Act on the next intent, if one comes in time. Returns the key of an `Answer`."""
-        try:
-            intent = self.intents.get(timeout=wait_s)
-        except Empty:
-            return None
-        match intent:
-            case intents.Answer(key):
-                return key
-            case intents.Stop():
-                raise Stopped
-            case intents.Pause() if not self.hold:
-                self.pause(PAUSED)
-            case intents.Resume() if self.hold:
-                self.hold, self.resumed = None, True
-            case intents.Tell(text):
-                self.message = text
-                raise Interrupted
-            case _:
-                self._record(intent)
-        return None
+    def attend(self, wait_s: float = 0.0) -> list[str]:
+        """Act on every intent that is there, or comes in time. Returns the keys of `Answer`s."""
+        keys: list[str] = []
+        while True:
+            try:
+                intent = self.intents.get(timeout=wait_s)
+            except Empty:
+                return keys
+            wait_s = 0.0
+            match intent:
+                case intents.Answer(key):
+                    keys.append(key)
+                case intents.Stop():
+                    raise Stopped
+                case intents.Pause() if not self.hold:
+                    self.pause(PAUSED)
+                case intents.Resume() if self.hold:
+                    self.hold, self.resumed = None, True
+                case intents.Tell(text):
+                    self.message = text
+                    raise Interrupted
+                case intents.AddBlock() if self._agenda.blocks:
+                    self._change_block(added=self._agenda.blocks[-1].added + 1)
+                case intents.SkipBlock() if self._agenda.current:
+                    self._change_block(state="skipped")
+                case intents.RepeatBlock() if self._agenda.current:
+                    self._change_block(state="repeated")
 
     def pause(self, reason: Alert) -> None:
         self.hold = reason
@@ -89,21 +96,15 @@ class Desk:
         if self.on_change:
             self.on_change(self.snapshot)
 
-    def _record(self, intent: Intent) -> None:
-        agenda = self._agenda
+    def _change_block(self, **columns: object) -> None:
         try:
-            match intent:
-                case intents.AddNote(text):
-                    self._store.add_note(agenda.session.id, text)
-                case intents.AddBlock() if agenda.blocks:
-                    agenda.change(added=agenda.blocks[-1].added + 1)
-                case intents.SkipBlock() | intents.RepeatBlock() if agenda.current:
-                    skip = isinstance(intent, intents.SkipBlock)
-                    agenda.change(state="skipped" if skip else "repeated")
-                    raise Interrupted
-        except ThreshlabError as error:
+            self._agenda.change(**columns)
+        except StoreError as error:
             self.pause(Alert("disk", f"That was not saved: {error}."))
         self.publish()
+        # Between blocks, the one that was to come next may no longer be the next.
+        if not self._agenda.current:
+            raise Interrupted
 
     def _alerts(self, snapshot: Snapshot) -> tuple[Alert, ...]:
         alerts = [each for each in (self.hold, self._trouble) if each and each is not PAUSED]

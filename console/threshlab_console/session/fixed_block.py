@@ -1,11 +1,11 @@
 """A block at set values: easy practice, or a check on a threshold that was found."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import comb
 
 from threshlab_console.session.blocks import Block, Next, Standing
 from threshlab_console.session.booth_link import BoothLink
-from threshlab_console.session.levels import RiseLimit
 from threshlab_console.session.seeds import Draw, generator
 from threshlab_console.store import Attempt
 from threshlab_protocol.messages.engine import Estimate
@@ -20,18 +20,19 @@ class FixedBlock(Block):
     def standing(
         self, trials: Sequence[Attempt], *, engine: Engines, booth: BoothLink, detail: bool
     ) -> Standing:
-        sequence = self._sequence()
+        sequence = self._sequence
         if len(trials) == len(sequence):
             verdicts = tuple(self._verdict(track.number, trials) for track in self.row.tracks)
             return Standing(next=None, progress=1.0, estimates=verdicts)
         upcoming = sequence[len(trials)]
-        value = RiseLimit(self.setups).limited(upcoming.track, upcoming.value, trials, booth)
+        value = self.rise.limited(upcoming.track, upcoming.value, trials, booth)
         return Standing(
             next=Next(track=upcoming.track, value=value, catch=upcoming.catch),
             progress=len(trials) / len(sequence),
             estimates=(None,) * len(self.setups),
         )
 
+    @cached_property
     def _sequence(self) -> list[Next]:
         count = self.row.settings["trials"]
         signals, catches = [], []

@@ -26,6 +26,10 @@ RESPONSE_S = 0.7
 USUAL_RATE_HZ = 48_000
 
 
+class UnplayableError(InvalidError):
+    """The booth's limits, or the limit on a rise, do not allow these levels."""
+
+
 def trial_seconds(setup: Setup) -> float:
     """How long a trial takes. It renders both ends of the range, so a bad one is found now."""
     ends = (setup.procedure.low, setup.procedure.high)
@@ -37,9 +41,10 @@ def playable(item: Item, booth: BoothLink) -> Item:
     """The item with each range cut down to what the booth will play."""
     setups = tuple(_playable(setup, booth) for setup in item.setups)
     if len(setups) > 1:
-        floors = [_level(setup, setup.procedure.low, booth) for setup in setups]
+        # Measured, since a value in dB SPL says nothing of a masker in the same trial.
+        floors = [_measured(setup, setup.procedure.low, booth) for setup in setups]
         if max(floors) > max(FREE_BELOW_DB_SPL, min(floors) + MAX_RISE_DB):
-            raise InvalidError(
+            raise UnplayableError(
                 f"{item.step}: interleaving would jump from {min(floors):.0f} to {max(floors):.0f}"
                 f" dB SPL, and above {FREE_BELOW_DB_SPL:g} the level rises by at most"
                 f" {MAX_RISE_DB:g} dB; run these conditions in blocks of their own"
@@ -85,9 +90,13 @@ class RiseLimit:
 
 
 def _level(setup: Setup, value: float, booth: BoothLink) -> float:
-    if setup.unit == SPL:
-        return value
-    return booth.check(_probe(setup, value, booth.info.rate_hz).pressure_pa).level_db_spl
+    return value if setup.unit == SPL else _measured(setup, value, booth)
+
+
+def _measured(setup: Setup, value: float, booth: BoothLink) -> float:
+    """At the top of any rove."""
+    steady = _probe(replace(setup, rove_db=0.0), value, booth.info.rate_hz)
+    return booth.check(steady.pressure_pa).level_db_spl + setup.rove_db / 2
 
 
 def _playable(setup: Setup, booth: BoothLink) -> Setup:
@@ -120,7 +129,7 @@ def _playable(setup: Setup, booth: BoothLink) -> Setup:
         return None
 
     if cause := problem(procedure.low):
-        raise InvalidError(
+        raise UnplayableError(
             f"booth {booth.info.name} cannot play {setup.experiment} even at its lowest value,"
             f" {procedure.low:g} {setup.unit}: {cause}"
         )

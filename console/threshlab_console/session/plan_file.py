@@ -1,5 +1,6 @@
 """From what the user names, an experiment or a plan's file, to a checked `Plan`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import product
@@ -79,7 +80,7 @@ def load_plan(source: str, settings: Settings | None = None) -> Plan:
             title=table.title or path.stem,
             description=table.description,
             order=table.order,
-            steps=_pinned(steps, table.order),
+            steps=_pinned(_told_apart(steps), table.order),
         )
 
 
@@ -163,7 +164,7 @@ def _ruled(item: Item, step_rules: Rules, before: Sequence[Item]) -> Item:
     if rule.of not in (names := [each.step for each in before]):
         raise unknown("earlier step", rule.of, dict.fromkeys(names or ["(none)"]))
     rules.reference(before, rule, setup)
-    label = ", ".join(filter(None, [item.conditions[0], f"level={rule.db:g} dB SL"]))
+    label = _with(item.conditions[0], f"level={rule.db:g} dB SL re {rule.of}")
     return replace(item, rules=step_rules, conditions=(label,))
 
 
@@ -185,6 +186,28 @@ def _interleaved(items: Sequence[Item]) -> Item:
         conditions=tuple(label for item in items for label in item.conditions),
         block_s=sum(item.block_s for item in items),
     )
+
+
+def _with(condition: str, setting: str) -> str:
+    return f"{condition}, {setting}" if condition else setting
+
+
+def _told_apart(steps: Sequence[Step]) -> list[Step]:
+    """One measure under two names, such as "before" and "after", is not to be pooled."""
+    names = defaultdict(set)
+    for item in (item for step in steps for item in step.items):
+        for label in item.conditions:
+            names[item.setups[0].experiment, label].add(item.step)
+
+    def labelled(item: Item) -> Item:
+        experiment, own = item.setups[0].experiment, f"step={item.step}"
+        labels = (
+            _with(label, own) if len(names[experiment, label]) > 1 else label
+            for label in item.conditions
+        )
+        return replace(item, conditions=tuple(labels))
+
+    return [replace(step, items=tuple(map(labelled, step.items))) for step in steps]
 
 
 def _pinned(steps: Sequence[Step], order: Order) -> tuple[Step, ...]:

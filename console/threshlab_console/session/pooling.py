@@ -1,6 +1,7 @@
 """One threshold for a subject and condition, from the trials of all its blocks."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import starmap
@@ -12,11 +13,14 @@ from msgspec.structs import replace
 from threshlab_console.store import BlockRow, SessionRow, Store, TrackRow
 from threshlab_console.store.reading import scored_columns
 from threshlab_console.store.records import NO_NUMBER
+from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages import Message
 from threshlab_protocol.messages.booth import BoothInfo
 from threshlab_protocol.messages.engine import Estimate, Pooled, PoolRequest, StepRequest, Trial
 
 NEAR_FLOOR_DB = 10.0
+
+_LEVEL_IN_CONDITION = re.compile(r"(\b\w*level\w*=[-+.\de]+)(?=,|$)")
 
 R = TypeVar("R", bound=Message)
 
@@ -32,6 +36,17 @@ class Member:
     session: SessionRow
     block: BlockRow
     track: TrackRow
+
+    @property
+    def is_uncalibrated(self) -> bool:
+        """Of an import, that is not known."""
+        return self.session.booth_info is not None and not self.session.calibrated
+
+    @property
+    def condition(self) -> str:
+        """Its label, in which no level of an uncalibrated booth can pass for dB SPL."""
+        label = self.track.condition
+        return _LEVEL_IN_CONDITION.sub(r"\1 nominal", label) if self.is_uncalibrated else label
 
 
 def members(session: SessionRow, blocks: Iterable[BlockRow]) -> list[Member]:
@@ -53,7 +68,7 @@ def groups(candidates: Iterable[Member]) -> list[list[Member]]:
 
 
 def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
-    """Its estimate is as a track's is stored: show it through `group[0].track.reported`."""
+    """Its estimate is as a track's is stored. To show it, call `pooled`."""
     requests = tuple(
         StepRequest(
             procedure=each.track.setup.procedure,
@@ -71,9 +86,23 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
         return _mean(group[-1:])
     if not requests:
         return _mean(group)
-    pooled = engine.ask(PoolRequest(blocks=requests), Pooled, timeout_s=30.0)
+    try:
+        found = engine.ask(PoolRequest(blocks=requests), Pooled, timeout_s=30.0)
+    except InvalidError as error:
+        # A group that is too large costs only its own row.
+        estimate = Estimate(threshold=None, flags=("not-pooled",), messages=(f"{error}.",))
+        return Pooled(estimate=estimate, spread=None, d_prime=None)
     last = group[-1]
-    return replace(pooled, estimate=qualified(pooled.estimate, last.track, last.session.booth_info))
+    return replace(found, estimate=qualified(found.estimate, last.track, last.session.booth_info))
+
+
+def pooled(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
+    """With its estimate as it is to be shown, and nothing that rests on a false number."""
+    found = pool(group, store, engine)
+    estimate = group[0].track.reported(found.estimate)
+    if estimate.threshold is None:
+        return Pooled(estimate=estimate, spread=None, d_prime=None)
+    return replace(found, estimate=estimate)
 
 
 def for_engine(value: float | None, response: object, catch: object, key: str | None) -> Trial:

@@ -22,7 +22,13 @@ class Ending:
 
 def wanted(item: Item, blocks: Sequence[BlockRow]) -> int:
     """How many test blocks the item is to have, given its own blocks so far."""
-    return item.blocks + sum(block.added for block in blocks)
+    total, had = item.blocks, 0
+    for block in blocks:
+        had += block.role == "test" and block.state != "repeated"
+        # One that is added comes on top of those that a disagreement had called for.
+        if block.added:
+            total = max(total, had) + block.added
+    return total
 
 
 def with_role(blocks: Sequence[BlockRow], role: Role) -> list[BlockRow]:
@@ -47,9 +53,9 @@ def next_role(
                 f" {item.setups[0].unit} after {len(training)} blocks of training",
             )
     tests = with_role(blocks, "test")
-    extra = len(tests) - wanted(item, blocks)
-    if extra < 0:
+    if len(tests) < wanted(item, blocks):
         return "test"
+    extra = len(tests) - item.blocks - sum(block.added for block in blocks)
     if rules.agree and extra < rules.agree.max_extra and not _agree(item, tests, rules.agree):
         return "test"
     if rules.screen and not _all_at_most(thresholds(), rules.screen.at_most):

@@ -11,7 +11,7 @@ from threshlab_console.session.agenda import Agenda
 from threshlab_console.session.blocks import Block, Next, Standing
 from threshlab_console.session.booth_link import BoothLink
 from threshlab_console.session.cue import Cue
-from threshlab_console.session.desk import Desk, Interrupted
+from threshlab_console.session.desk import SILENCED, Desk, Interrupted
 from threshlab_console.session.kinds import KINDS
 from threshlab_console.session.listener import Listener
 from threshlab_console.session.plan import Break
@@ -63,26 +63,27 @@ class Runner:
         booth: BoothLink,
         engine: Engines,
         listener: Listener | None,
-        attended: bool,
     ) -> None:
+        self.scored = False  # Whether any trial has been.
         self._agenda = agenda
         self._store = store
         self._desk = desk
         self._booth = booth
         self._engine = engine
         self._listener = listener
-        self._attended = attended
 
     def run(self) -> Ending:
         agenda = self._agenda
         while True:
+            self._desk.attend()
             if not agenda.current:
-                upcoming = agenda.upcoming(self._engine)
+                upcoming = agenda.upcoming(self._engine, self._booth)
                 if isinstance(upcoming, Ending):
                     return upcoming
-                for rest in agenda.breaks_before(upcoming[0]):
-                    self._rest(rest)
-                agenda.open(*upcoming, engine=self._engine, booth=self._booth)
+                for number, rest in enumerate(agenda.breaks_before(upcoming[0])):
+                    self._rest(rest, place=(len(agenda.blocks), number))
+                    self._desk.attend()
+                agenda.open(*upcoming, engine=self._engine, booth=self._booth.info)
                 self._desk.publish(standing=None, trials=())
             row = agenda.blocks[-1]
             self._block(KINDS[row.kind](row, seed=agenda.session.seed, booth=self._booth.info))
@@ -94,11 +95,12 @@ class Runner:
         standing = self._standing(block, trials)
         if standing.next:
             self._prompt(block.setups[0].instructions)
-            self._booth.background(block.background())
+            masker = block.background()
+            self._heed()
+            self._booth.background(masker)
         began_s, began_left_s = time.monotonic(), self._agenda.remaining(standing.progress)[2]
         in_a_row = 0
         while standing.next:
-            self._desk.attend()
             made += 1
             attempt = self._trial(block, standing.next, trial=len(trials) + 1, attempt=made)
             if attempt.status != "scored":
@@ -107,6 +109,7 @@ class Runner:
                 continue
             trials.append(attempt)
             made = in_a_row = 0
+            self.scored = True
             standing = self._standing(block, trials)
             if (planned_s := began_left_s - self._agenda.remaining(standing.progress)[2]) > 0:
                 self._desk.pace = (time.monotonic() - began_s) / planned_s
@@ -117,7 +120,7 @@ class Runner:
     def _standing(self, block: Block, trials: list[Attempt]) -> Standing:
         """Ask what comes next, and keep the estimates that came with the answer."""
         standing = block.standing(
-            trials, engine=self._engine, booth=self._booth, detail=self._attended
+            trials, engine=self._engine, booth=self._booth, detail=self._desk.attended
         )
         tracks = list(self._agenda.blocks[-1].tracks)
         with self._store.transaction():
@@ -139,6 +142,7 @@ class Runner:
 
     def _trial(self, block: Block, upcoming: Next, *, trial: int, attempt: int) -> Attempt:
         cue = block.cue(upcoming, trial=trial, attempt=attempt)
+        self._heed()
         presentation = secrets.token_hex(8)
         row = Attempt(
             block=block.row.id,
@@ -169,6 +173,8 @@ class Runner:
                 raise
             # A rare noise peak: another draw will do, and three in a row pause the session.
             return Result(id=presentation, outcome="spoiled", reason=str(refusal))
+        # The reply tells of a call since the last answer, while the sound is yet to start.
+        self._heed_booth()
         if self._desk.snapshot.state != "running":
             self._desk.publish(state="running", keys=cue.keys)
         return self._await(presentation, simulated_key)
@@ -176,24 +182,33 @@ class Runner:
     def _prompt(self, text: str) -> None:
         """Nothing plays, at first or after any interruption, until the subject is ready."""
         presentation = secrets.token_hex(8)
-        self._booth.prompt(presentation, "\n\n".join(filter(None, [self._desk.message, text])))
+        self._notice_call()
+        self._booth.prompt(presentation, self._with_message(text))
         self._desk.publish(state="prompting")
         result = self._await(presentation, "1" if self._listener else None)
         self._booth.acknowledge(presentation)
         if result.outcome != "answered":
+            self._heed_booth()
             raise Interrupted
         self._desk.message = ""
 
-    def _rest(self, rest: Break) -> None:
-        self._booth.show(rest.text)
-        self._desk.publish(state="break")
-        ends_s = time.monotonic() + (0 if self._listener else 60 * rest.minutes)
-        # The experimenter's key ends a break early.
-        while time.monotonic() < ends_s and self._desk.attend(0.5) is None:
+    def _rest(self, rest: Break, *, place: tuple[int, int]) -> None:
+        desk = self._desk
+        length_s = 0 if self._listener else 60 * rest.minutes
+        ends_s = desk.breaks_end_s.setdefault(place, time.monotonic() + length_s)
+        self._notice_call()
+        self._booth.show(self._with_message(rest.text))
+        desk.publish(state="break")
+        while time.monotonic() < ends_s:
             self._booth.renew()
-            self._heed_call()
+            # The experimenter's key ends a break early.
+            if self._heed(0.5):
+                desk.breaks_end_s[place] = ends_s = 0.0
         if rest.text:
             self._prompt(rest.text)
+
+    def _with_message(self, text: str) -> str:
+        return "\n\n".join(filter(None, [self._desk.message, text]))
 
     def _await(self, presentation: str, simulated_key: str | None) -> Result:
         began_s = time.monotonic()
@@ -209,20 +224,33 @@ class Runner:
             if result := self._booth.collect(presentation, wait_s=wait_s):
                 self._desk.waiting_for(None)
                 return result
-            if (key := self._desk.attend()) is not None:
+            for key in self._heed():
                 with suppress(RefusedError):
                     self._booth.press(presentation, key, "experimenter")
-            self._heed_call()
             if self._booth.status.state == "answering" and time.monotonic() - began_s > OVERDUE_S:
                 self._desk.waiting_for(NO_ANSWERS)
 
-    def _heed_call(self) -> None:
+    def _heed(self, wait_s: float = 0.0) -> list[str]:
+        """Give way to whoever wants the sounds to stop. Returns the experimenter's keys."""
+        self._heed_booth()
+        return self._desk.attend(wait_s)
+
+    def _heed_booth(self) -> None:
+        if self._booth.status.state == "silenced":
+            self._desk.attend()  # Our own console sends a `Pause` with it, which needs no alert.
+            self._desk.pause(SILENCED)
         if self._booth.status.called:
-            if self._attended:
+            self._notice_call()
+            raise Interrupted
+
+    def _notice_call(self) -> None:
+        """Before words go on the subject's screen, which makes the booth forget a call."""
+        self._booth.renew()
+        if self._booth.status.called:
+            if self._desk.attended:
                 self._desk.pause(CALL)
             # With no screen to resume from, the subject's own key goes on.
             self._desk.waiting_for(CALL)
-            raise Interrupted
 
 
 def _run_of_failures(last: Attempt) -> Alert:

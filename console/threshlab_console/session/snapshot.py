@@ -78,11 +78,6 @@ class AddBlock(Intent):
 
 
 @dataclass(frozen=True)
-class AddNote(Intent):
-    text: str
-
-
-@dataclass(frozen=True)
 class Tell(Intent):
     """Put a message on the subject's screen. The session goes on when they press a key."""
 

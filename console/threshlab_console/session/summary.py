@@ -5,7 +5,8 @@ from typing import Any
 from threshlab_console import wording
 from threshlab_console.audiogram import Average, collect, pure_tone_averages
 from threshlab_console.session import pooling
-from threshlab_console.store import BlockRow, Store, TrackRow
+from threshlab_console.store import BlockRow, SessionRow, Store
+from threshlab_console.store.reading import scored_columns
 from threshlab_protocol.messages.engine import Estimate
 
 
@@ -16,19 +17,18 @@ def summarise(store: Store, session_id: int, engine: pooling.Engine) -> dict[str
     found = pooling.members(session, blocks)
 
     def row(each: pooling.Member) -> dict[str, Any]:
-        trials = sum(trial.track == each.track.number for trial in store.trials(each.block.id))
         return {
             "block": each.block.number,
             "step": each.block.step,
             "role": each.block.role,
             "state": each.block.state,
-            "trials": trials,
-            **_result(each.track, each.track.result),
+            "trials": len(scored_columns(store, each.track, "trial")),
+            **_result(each, each.track.result),
         }
 
     def pooled_row(group: list[pooling.Member]) -> dict[str, Any]:
-        pooled, track = pooling.pool(group, store, engine), group[0].track
-        result = _result(track, track.reported(pooled.estimate))
+        pooled = pooling.pooled(group, store, engine)
+        result = _result(group[0], pooled.estimate)
         return {"blocks": len(group), **result, "spread": pooled.spread, "d_prime": pooled.d_prime}
 
     return {
@@ -73,12 +73,12 @@ def lines(summary: dict[str, Any]) -> list[str]:
     ]
 
 
-def block_lines(block: BlockRow) -> list[str]:
+def block_lines(session: SessionRow, block: BlockRow) -> list[str]:
     """A block that has just ended."""
     return [
-        f"block {block.number}, {_name(track.experiment, track.condition)}: "
+        f"block {block.number}, {_name(track.experiment, each.condition)}: "
         + ("practice" if block.role == "practice" else wording.result(track.result, track.unit))
-        for track in block.tracks
+        for each, track in zip(pooling.members(session, [block]), block.tracks, strict=True)
     ]
 
 
@@ -86,10 +86,11 @@ def _averages(blocks: list[BlockRow]) -> list[Average]:
     return pure_tone_averages(collect([block for block in blocks if block.counts])[0])
 
 
-def _result(track: TrackRow, reported: Estimate) -> dict[str, Any]:
+def _result(member: pooling.Member, reported: Estimate) -> dict[str, Any]:
+    track = member.track
     return {
         "experiment": track.experiment,
-        "condition": track.condition,
+        "condition": member.condition,
         "threshold": reported.threshold,
         "low": reported.low,
         "high": reported.high,

@@ -83,11 +83,12 @@ class Database:
         if self.connection.in_transaction:
             yield
             return
-        with self._explained("write to"):
+        # The rollback covers BEGIN too. Ctrl-C there would leave a transaction that later writes
+        # join, and that nobody commits.
+        with self._explained("write to"), self.connection:
             # Taking the write lock first makes a busy file a wait, and never an error half-way.
             self.connection.execute("BEGIN IMMEDIATE")
-            with self.connection:
-                yield
+            yield
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
         with self.transaction():

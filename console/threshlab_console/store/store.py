@@ -77,15 +77,16 @@ class Store(Database):
         return replace(session, id=self.insert(session))
 
     def discard_if_empty(self, session: SessionRow) -> None:
-        """Forget a session that could not begin, and a subject who has no other."""
+        """Forget a session that could not begin, and a subject of whom nothing else is known."""
         with self.transaction():
             self.execute(
                 "DELETE FROM sessions WHERE id = ?1"
-                " AND NOT EXISTS (SELECT * FROM blocks WHERE session = ?1)",
+                " AND NOT EXISTS (SELECT * FROM blocks WHERE session = ?1)"
+                " AND NOT EXISTS (SELECT * FROM notes WHERE session = ?1)",
                 [session.id],
             )
             self.execute(
-                "DELETE FROM subjects WHERE id = ?1"
+                "DELETE FROM subjects WHERE id = ?1 AND name || sex || note = '' AND age IS NULL"
                 " AND NOT EXISTS (SELECT * FROM sessions WHERE subject = ?1)",
                 [session.subject],
             )

@@ -168,7 +168,7 @@ def _labels(member: Member) -> Labels:
     return Labels(
         simulated="yes" if member.session.simulated else None,
         experiment=None if track.experiment == facts.UNNAMED else track.experiment,
-        condition=facts.condition(member),
+        condition=member.condition,
         unit=track.unit,
         # A trial file is taken to be of Green's procedure, unless it says otherwise.
         method=None if design.method == "green" else design.method,

@@ -13,6 +13,7 @@ from threshlab_console import wording
 from threshlab_console.reports import facts
 from threshlab_console.reports.facts import Measure
 from threshlab_console.reports.page import charts
+from threshlab_console.session import pooling
 from threshlab_console.session.pooling import Engine, Member, groups
 from threshlab_console.store import Store
 from threshlab_console.store.reading import scored_columns
@@ -70,7 +71,7 @@ class Section:
             listener.cards.append(Card(member=each, status=status, trials=len(trials[id(each)])))
         pooled_trials = []
         for group in groups(members):
-            pooled, track = facts.pooled(group, store, engine), group[0].track
+            pooled, track = pooling.pooled(group, store, engine), group[0].track
             pooled_trials.append([trial for each in group for trial in trials[id(each)]])
             row = Row(
                 subject=subject,
@@ -79,7 +80,7 @@ class Section:
                 curve=pooled.curve
                 and replace(pooled.curve, x=tuple(map(track.shown, pooled.curve.x))),
                 blocks=len(group),
-                is_uncalibrated=facts.is_uncalibrated(group[0]),
+                is_uncalibrated=group[0].is_uncalibrated,
                 trials=len(pooled_trials[-1]),
             )
             listener.rows.append(row)

@@ -110,7 +110,7 @@ def _stimulus(member: Member, setup: Setup, rules: Rules) -> Iterator[str]:
         about = f", which varies {experiment.value}" if experiment.value else ""
 
     def amount(value: object, unit: str) -> str:
-        if unit == "dB SPL" and isinstance(value, int | float) and facts.is_uncalibrated(member):
+        if unit == "dB SPL" and isinstance(value, int | float) and member.is_uncalibrated:
             value, unit = db_fs(value), "dB FS"
         return f"{_plain(value)} {unit}".rstrip()
 
