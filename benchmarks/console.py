@@ -2,9 +2,10 @@
 
 The real program runs on a pseudo-terminal of 200 by 50 cells, and each time runs from writing a key
 to reading the changed screen. Its 32 virtual booths and its engine are processes on the same
-machine. Their simulated listeners take 1.6 to 2.4 s over a trial, in four experiments. In one more
-booth the answers are typed at that booth's own keypad. A trial is late if it begins after its
-500 ms pause has run out. [Memory over 100,000 trials](console_memory.md) has a page of its own.
+machine. Their simulated listeners answer in real time, about 1 s after the sound. In one more
+booth the answers are typed at that booth's own terminal, never the same key twice running (a
+terminal's keypad holds a repeat back for 0.12 s). A trial is late if it begins after its 500 ms
+pause has run out. [Memory over 100,000 trials](console_memory.md) has a page of its own.
 """
 
 import random
@@ -17,26 +18,26 @@ from statistics import median, quantiles
 import psutil
 
 from benchmarks import Figure
-from benchmarks.console_rig import Timed, lab, scratch_home
+from benchmarks.console_rig import Timed, lab
 from tests.jack_rig import OnTerminal
 from tests.reports.lab import copies
 from tests.support import THRESHLAB, output
 from threshlab_console.store import Store
+from threshlab_protocol.home import home
 from threshlab_protocol.messages.booth import BoothStatus
 from threshlab_protocol.messages.engine import StatusRequest
 from threshlab_protocol.transport import Client, Endpoint
 
-BOOTHS, PACE_S = 32, 2.0
+BOOTHS = 32
 PRESSES = 40
 KEY_S = 0.050
 RIGHT, LEFT, ENTER, ESCAPE = "\x1b[C", "\x1b[D", "\r", "\x1b[27u"
 
 
 def run() -> Iterator[Figure]:
-    with scratch_home() as folder:
-        yield _first_screen("first screen", folder / "empty")
-        yield from _busy_lab(folder / "lab")
-        yield from _archive(folder / "archive")
+    yield _first_screen("first screen", home() / "empty")
+    yield from _busy_lab(home() / "lab")
+    yield from _archive(home() / "archive")
 
 
 def _first_screen(what: str, data: Path) -> Figure:
@@ -52,9 +53,9 @@ def _busy_lab(data: Path) -> Iterator[Figure]:
     booth = [*THRESHLAB, "booth", "--virtual", "--keypad", "terminal", "--bind", "127.0.0.1:*"]
     with closing(OnTerminal(booth)) as keypad:
         address = keypad.expect(r"tcp://[\d.]+:\d+")[0]
-        with closing(lab(data, BOOTHS, PACE_S, blocks=9, by_hand=address)) as console:
+        with closing(lab(data, BOOTHS, human=True, blocks=9, by_hand=address)) as console:
             console.until("95%")
-            console.idle(2 * PACE_S)
+            console.idle(4.0)
             process = psutil.Process(console.process.pid)
             began_s, used_s = time.perf_counter(), sum(process.cpu_times()[:2])
             with Client(Endpoint(address), role="booth") as client:
@@ -95,8 +96,9 @@ def _keys(console: Timed, keypad: OnTerminal, booth: Client) -> Iterator[Figure]
     console.delay(ENTER, "Posterior")
     yield timed("key: next booth in the booth view", walk("Booth"))
     console.delay(LEFT, "waits for a key")
-    console.delay("1", "running", keypad)
-    answers = [(rng.choice("10"), rf"» +{k}  ") for k in range(1, PRESSES // 2 + 1)]
+    console.delay("0", "running", keypad)
+    # A terminal's keypad holds a repeated key back, to tell it from one that is being held down.
+    answers = [(str(k % 2), rf"» +{k}  ") for k in range(1, PRESSES // 2 + 1)]
     yield timed("a subject's key: stored, estimated and shown", answers, keypad)
     console.delay("n", "Type the subject")
     name = "zq" + "".join(rng.choices("abcdefgh", k=PRESSES // 2))

@@ -3,9 +3,10 @@
 The real program runs on a pseudo-terminal, with simulated listeners who answer at once in eight
 virtual booths, and every trial is synthesised, played, stored and drawn. Each few seconds the
 screen changes between the overview and a booth. The figures are the console's resident memory. This
-takes several minutes, so `make bench` leaves it out.
+takes ten minutes or more, so `make bench` leaves it out.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import cycle
@@ -15,31 +16,35 @@ import psutil
 
 from benchmarks import Figure
 from benchmarks.console import ENTER, ESCAPE, RIGHT
-from benchmarks.console_rig import lab, scratch_home
+from benchmarks.console_rig import lab
 from threshlab_console.store import Store
+from threshlab_protocol.home import home
 
 TRIALS, BOOTHS = 100_000, 8
+WARM = 10_000  # Trials, by which the caches have filled.
+LIMIT_S = 1800.0
 
 
 def run() -> Iterator[Figure]:
     samples: list[tuple[int, float]] = []
-    with scratch_home() as data, closing(lab(data, BOOTHS, 0.0, blocks=1000)) as console:
+    data = home() / "data"
+    with closing(lab(data, BOOTHS, human=False, blocks=1000)) as console:
         console.until("95%")
         process, keys = psutil.Process(console.process.pid), cycle([ENTER, RIGHT, ESCAPE])
-        while not samples or samples[-1][0] < TRIALS:
+        ends_s = time.monotonic() + LIMIT_S
+        while not samples or (samples[-1][0] < TRIALS and time.monotonic() < ends_s):
             console.type(next(keys))
             console.idle(2.0)
             with Store(data) as store:
                 trials = store.scalar("SELECT max(id) FROM attempts")
-            assert len(samples) < 10 or trials > samples[-10][0], "the sessions have stopped"
             samples.append((trials, process.memory_info().rss / 1e6))
 
     def megabytes(until: int) -> float:
         return median([size for trials, size in samples if trials <= until][-5:])
 
-    early, late = megabytes(TRIALS // 10), megabytes(samples[-1][0])
-    yield Figure(f"after {TRIALS // 10:,} trials", f"{early:.0f} MB")
-    yield Figure(f"after {TRIALS // 2:,} trials", f"{megabytes(TRIALS // 2):.0f} MB")
-    yield Figure(
-        f"after {TRIALS:,} trials", f"{late:.0f} MB", "flat: within 10%", late <= 1.1 * early
-    )
+    run = samples[-1][0]
+    early, late = megabytes(WARM), megabytes(run)
+    yield Figure("trials run", f"{run:,}", f"{TRIALS:,}", run >= TRIALS)
+    yield Figure(f"after {WARM:,} trials", f"{early:.0f} MB")
+    yield Figure(f"after {run // 2:,} trials", f"{megabytes(run // 2):.0f} MB")
+    yield Figure(f"after {run:,} trials", f"{late:.0f} MB", "flat: within 10%", late <= 1.1 * early)

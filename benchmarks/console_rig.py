@@ -6,16 +6,21 @@ import re
 import select
 import struct
 import sys
-import tempfile
 import termios
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from tests.jack_rig import OnTerminal
+from threshlab_console.session import Listener, Programs, Session, load_plan
+from threshlab_console.session.booth_link import BoothLink
+from threshlab_console.session.levels import trial_seconds
+from threshlab_console.store import Subject
+from threshlab_console.ui import run_console
 
 COLUMNS, ROWS = 200, 50
+MIX = ["pitch-tone", "absolute-threshold", "gap-detection", "intensity-noise"]
+BRIEF: dict[str, object] = {"duration": 30, "isi_ms": 0}
 _ESCAPES = re.compile(rb"\x1b\[[0-?]*[@-~]")
 
 
@@ -64,50 +69,37 @@ class Timed(OnTerminal):
         pass
 
 
-@contextmanager
-def scratch_home() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as name:
-        os.environ["THRESHLAB_HOME"] = name
-        try:
-            yield Path(name)
-        finally:
-            del os.environ["THRESHLAB_HOME"]
-
-
-def lab(data: Path, booths: int, pace_s: float, *, blocks: int, by_hand: str = "") -> Timed:
+def lab(data: Path, booths: int, *, human: bool, blocks: int, by_hand: str = "") -> Timed:
     """A console with a simulated session in each virtual booth, and one with none in `by_hand`."""
-    return Timed([sys.executable, "-m", __name__, data, booths, pace_s, blocks, by_hand])
+    return Timed([sys.executable, "-m", __name__, data, booths, human, blocks, by_hand])
 
 
-def _serve(data: str, booths: str, pace_s: str, blocks: str, by_hand: str) -> None:
-    from threshlab_console.session import Listener, Programs, Session, load_plan
-    from threshlab_console.store import Subject
-    from threshlab_console.ui import run_console
-
-    def session(booth: str, name: str, settings: dict[str, object], pace: float | None) -> Session:
-        plan = load_plan(name, {"blocks": int(blocks)} | settings)
-        listener = None if pace is None else Listener(pace_s=pace)
+def _serve(data: Path, booths: int, human: bool, blocks: int, by_hand: str) -> None:
+    def session(booth: str, name: str, settings: dict[str, object], slow: float | None) -> Session:
+        plan = load_plan(name, {"blocks": blocks} | settings)
+        pace_s = (slow or 0) * trial_seconds(plan.items[0].setups[0])
+        listener = None if slow is None else Listener(pace_s=pace_s)
         subject = Subject(id=f"s-{booth}")
-        return Session.create(
-            Path(data), subject=subject, plan=plan, booth=booth, listener=listener
-        )
+        return Session.create(data, subject=subject, plan=plan, booth=booth, listener=listener)
 
-    names = [f"virtual-{number}" for number in range(1, int(booths) + 1)]
-    mix = ["pitch-tone", "absolute-threshold", "gap-detection", "intensity-noise"]
-    brief = {"duration": 30, "isi_ms": 0}
+    names = [f"virtual-{number}" for number in range(1, booths + 1)]
     with Programs() as programs:
         for name in names:
             programs.booth(name)
-        if float(pace_s):
+        if human:
+            # A virtual booth dates a simulated press back to when answers began, which would make
+            # the next trial look late. Anyone else's is timed as it comes, like a subject's.
+            press = BoothLink.press
+            BoothLink.press = lambda self, name, key, by: press(self, name, key, "experimenter")
             # People do not keep step with each other.
-            paces = [float(pace_s) * (0.8 + 0.4 * k / len(names)) for k in range(len(names))]
-            sessions = [session(name, mix[k % 4], {}, paces[k]) for k, name in enumerate(names)]
+            sessions = [session(name, MIX[k % 4], {}, 1 + k / 160) for k, name in enumerate(names)]
         else:
-            sessions = [session(name, mix[k % 2], brief, 0.0) for k, name in enumerate(names)]
+            sessions = [session(name, MIX[k % 2], BRIEF, 0.0) for k, name in enumerate(names)]
         if by_hand:
-            sessions.append(session(by_hand, mix[1], brief | {"trials": 100}, None))
-        run_console(Path(data), programs, booths=names, sessions=sessions)
+            sessions.append(session(by_hand, MIX[1], BRIEF | {"trials": 100}, None))
+        run_console(data, programs, booths=names, sessions=sessions)
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    folder, count, is_human, block_count, address = sys.argv[1:]
+    _serve(Path(folder), int(count), is_human == "True", int(block_count), address)

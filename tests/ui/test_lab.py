@@ -13,6 +13,7 @@ from tests.ui.user import session
 from threshlab_console.session import Programs
 from threshlab_console.store import Store
 from threshlab_console.ui.work.control import Control
+from threshlab_protocol import lab
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.booth import BoothStatus
 from threshlab_protocol.messages.engine import StatusRequest
@@ -45,6 +46,15 @@ async def test_one_key_silences_every_booth_from_everywhere(console, data, progr
             await user.is_told("Every booth is silent")
             assert [each.kind for each in other.seats[theirs].snapshot.alerts] == ["silenced"]
         await asyncio.to_thread(other.close)
+
+
+async def test_the_labs_booths_are_silenced_even_if_they_are_not_shown(console, monkeypatch):
+    with serving("booth", "--virtual") as (address, _):
+        monkeypatch.setattr(lab, "booths", lambda: [Endpoint(address)])
+        async with console() as user:
+            await user.press("f9")
+            await user.is_told("Every booth is silent")
+            assert status(address).silences == 1
 
 
 async def test_a_booth_that_could_not_be_silenced_is_named(console):

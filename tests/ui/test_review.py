@@ -4,6 +4,7 @@ import re
 import pytest
 
 from tests.reports.lab import add_block, add_session
+from threshlab_console import reports
 from threshlab_console.store import Store, Subject
 from threshlab_console.store.browsing import find_sessions
 from threshlab_console.ui.work import review
@@ -96,6 +97,20 @@ async def test_an_uncalibrated_fit_is_in_db_fs(console, store):
         # The listener hears from a nominal -4 dB SPL, and full scale is a nominal 100.
         await user.sees("-104.2 dB FS", "share yes by dB FS", "-110", "-50.0  ● yes")
         assert "dB SPL" not in user.text.replace("not dB SPL", "")
+
+
+@pytest.mark.parametrize(("task", "shown"), [("3afc", "Free fit"), (None, "no task")])
+async def test_an_import_is_reviewed_and_fitted_if_its_task_is_known(
+    console, past, store, tmp_path, task, shown
+):
+    past(settings={"blocks": 2}, threshold=5)
+    written = reports.export_mlp(store, tmp_path / "mlp")
+    store.execute("DELETE FROM subjects")
+    labels = reports.Labels(task=task, scale="log")
+    reports.import_mlp(store, reports.read_mlp(written.paths, labels))
+    async with console(size=(200, 50)) as user:
+        await user.press("r")
+        await user.sees("imported", "blocks pooled", shown)
 
 
 async def test_export_asks_before_it_replaces(console, past, tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from threshlab_console.session.pooling import Member
-from threshlab_console.session.pooling import pooled as pooled
 from threshlab_console.store import BlockRow
 
 UNNAMED = "imported"  # The experiment of an import whose owner did not name it.
@@ -45,10 +44,6 @@ def design(member: Member) -> Design:
     method = settings.get("method", procedure.method)
     p_target = member.track.result.p_target or procedure.p_target
     return Design(method, procedure.task, procedure.scale, p_target)
-
-
-def condition(member: Member) -> str:
-    return member.condition
 
 
 def status(block: BlockRow) -> str:

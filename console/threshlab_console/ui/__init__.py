@@ -12,6 +12,7 @@ from threshlab_protocol.errors import ThreshlabError
 from threshlab_protocol.logs import start_logging
 
 SWITCH_S = 0.001
+YOUNG_OBJECTS = 10_000
 
 __all__ = ["run_console"]
 
@@ -33,7 +34,9 @@ def run_console(
     # A session gives up the interpreter some fifty times in a trial, for sockets and SQLite. Each
     # time, a repaint could keep it waiting for a whole switch interval.
     sys.setswitchinterval(SWITCH_S)
+    # A full collection stops every thread for tens of milliseconds.
     gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
     try:
         for session in sessions:
             control.adopt(session)

@@ -29,8 +29,9 @@ from threshlab_console.ui.screens.unfinished import Unfinished
 from threshlab_console.ui.work import history
 from threshlab_console.ui.work.control import Control
 
-FRAME_S = 0.025
-"""The least time between two looks at the booths, however fast simulated listeners answer."""
+BURST, FRAME_S = 8, 0.05
+"""This many looks at the booths may come at once, and then one a frame, however fast simulated
+listeners answer. People are slow enough for each answer to be shown as it comes."""
 
 
 class ConsoleApp(App[None]):
@@ -59,7 +60,7 @@ class ConsoleApp(App[None]):
         self.animation_level = "none"
         self._overview, self._new_session = Overview(), NewSession()
         self._told = False
-        self._shown_s = 0.0
+        self._due_s = 0.0
         self._alerts: set[tuple[str, str]] = set()
         for theme in themes.OWN:
             self.register_theme(theme)
@@ -69,7 +70,9 @@ class ConsoleApp(App[None]):
         return self._overview
 
     def on_mount(self) -> None:
+        # Installed screens are mounted once, and kept.
         self.install_screen(BoothView(), "booth")
+        self.install_screen(Review(), "review")
         self.install_screen(self._new_session, "new-session")
         self.theme_changed_signal.subscribe(self, lambda theme: themes.save(theme.name))
         self.control.on_change = self._hear
@@ -128,7 +131,8 @@ class ConsoleApp(App[None]):
 
     async def action_review(self) -> None:
         self.action_overview()
-        await self.push_screen(Review())
+        await self.push_screen("review")
+        self.get_screen("review", Review).restart()
 
     def action_unfinished(self, only_interrupted: bool = False) -> None:
         def offer(sessions: list[SessionRow]) -> None:
@@ -189,13 +193,15 @@ class ConsoleApp(App[None]):
 
     @on(Changed)
     def _changed(self) -> None:
-        if (wait_s := self._shown_s + FRAME_S - time.monotonic()) > 0:
+        now_s = time.monotonic()
+        self._due_s = max(self._due_s, now_s - BURST * FRAME_S) + FRAME_S
+        if (wait_s := self._due_s - now_s) > 0:
             self.set_timer(wait_s, self._show)
         else:
             self._show()
 
     def _show(self) -> None:
-        self._told, self._shown_s = False, time.monotonic()
+        self._told = False
         seats = self.control.seats
         # The page under a dialog shows through it, and stays live.
         pages = [each for each in self.screen_stack if isinstance(each, Page)]

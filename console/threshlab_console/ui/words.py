@@ -5,7 +5,6 @@ from typing import NamedTuple
 from rich.style import Style
 
 from threshlab_console import wording
-from threshlab_console.reports import facts
 from threshlab_console.session import LOCAL, Alert, Snapshot, is_virtual
 from threshlab_console.session.pooling import Member
 from threshlab_console.store import BlockRow, SessionRow, TrackRow
@@ -98,7 +97,7 @@ def about(seat: Seat) -> list[str]:
 
 
 def measured(member: Member) -> str:
-    condition = facts.condition(member)
+    condition = member.condition
     return f"{member.track.experiment} ({condition})" if condition else member.track.experiment
 
 

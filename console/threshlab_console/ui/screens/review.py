@@ -64,8 +64,11 @@ class Review(Page):
             yield self._pane
         yield KeyBar("back", "open")
 
-    def on_mount(self) -> None:
+    def restart(self) -> None:
+        """At the newest session, and with the data as it now is."""
         self._pane.show(None)
+        self._search.value = ""
+        self.action_to_list()
         self._find()
 
     def on_descendant_focus(self) -> None:

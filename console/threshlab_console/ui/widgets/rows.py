@@ -1,7 +1,6 @@
 """Trials, blocks and sessions as the rows of a table."""
 
 from threshlab_console import wording
-from threshlab_console.reports import facts
 from threshlab_console.session.pooling import Member
 from threshlab_console.store import Attempt, BlockRow, SessionRow, TrackRow
 from threshlab_console.ui import words
@@ -78,7 +77,7 @@ def block(member: Member, *, among_sessions: bool = False) -> Row:
     if row.kind == "audiogram":
         condition, result = "", audiogram.in_brief(row)
     else:
-        condition, result = facts.condition(member), words.outcome(row, track)
+        condition, result = member.condition, words.outcome(row, track)
         # The flags come last, where a narrow table may cut them off.
         result = "! " * bool(track.result.flags and track.result.threshold is not None) + result
     marks = ["SIMULATED" * (among_sessions and member.session.simulated), words.standing(row)]

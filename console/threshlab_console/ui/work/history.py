@@ -19,10 +19,9 @@ def pooled_results(
     blocks = [block for block in store.blocks(session_id) if block.kind == "adaptive"]
     results = []
     for group in pooling.groups(pooling.members(store.session(session_id), blocks)):
-        track = group[0].track
-        estimate = track.reported(pooling.pool(group, store, engine).estimate)
+        estimate = pooling.pooled(group, store, engine).estimate
         prefix = f"{len(group)} blocks: " * (len(group) > 1)
-        results.append((group[0], prefix + wording.result(estimate, track.unit)))
+        results.append((group[0], prefix + wording.result(estimate, group[0].track.unit)))
     return tuple(results)
 
 

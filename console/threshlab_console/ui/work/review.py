@@ -12,6 +12,7 @@ from threshlab_console.session.pooling import Member
 from threshlab_console.store import Attempt, BlockRow, Note, SessionRow, Store, Subject
 from threshlab_console.store.browsing import find_sessions
 from threshlab_console.ui.work.history import entries, opened
+from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.engine import Pooled
 from threshlab_protocol.messages.fit import Fit, FitRequest, fit_model
 
@@ -69,12 +70,14 @@ def compare(data: Path, chosen: Member, among: Sequence[Member]) -> Comparison:
 
 def pool(data: Path, group: Sequence[Member], programs: Programs) -> Pooled:
     with Store(data) as store, programs.engine() as engine:
-        return facts.pooled(group, store, engine)
+        return pooling.pooled(group, store, engine)
 
 
 def fit(data: Path, group: Sequence[Member], programs: Programs) -> Fit:
     """A curve through all the group's trials, with a slope of its own, in the shown unit."""
     design = facts.design(group[0])
+    if design.task is None:
+        raise InvalidError("These were imported with no task, and a fit needs its chance level")
     setup = group[0].track.setup
     model = fit_model(
         task=design.task,
