@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import click
+from msgspec.structs import replace
 
 from threshlab_audio.config import load_config
 from threshlab_audio.daemon import Mode, serve
-from threshlab_protocol import lab
+from threshlab_protocol import lab, labfile, security
+from threshlab_protocol.address import Address
 from threshlab_protocol.child import announce
 from threshlab_protocol.logs import start_logging
 from threshlab_protocol.messages.booth import BoothInfo
@@ -41,7 +43,7 @@ def card_options(command: F) -> F:
     metavar="ADDRESS",
     help="Where to listen.  [default: its port in the lab, or else tcp://127.0.0.1:5751]",
 )
-@click.option("--name", help="What consoles call this booth.")
+@click.option("--name", help="What the data calls this booth.  [default: its name in the lab]")
 @card_options
 @click.option("--keypad", metavar="terminal|none|/dev/input/...", help="[default: terminal]")
 @click.option("--virtual", is_flag=True, help="A silent booth that needs no sound card.")
@@ -72,4 +74,16 @@ def command(
     # This machine's own booth.toml describes its real booth, not a virtual one.
     settings = load_config(config, options, usual=not virtual)
     bind = bind or lab.default_bind("booth", settings.name)
+    settings = replace(settings, name=settings.name or _name_in_lab(Address.parse(bind)))
     serve(bind, settings, Mode(virtual=virtual, uncalibrated=uncalibrated, child=child), on_ready)
+
+
+def _name_in_lab(bind: Address) -> str | None:
+    """Without it, a lab's data could not tell its booths apart."""
+    own = [
+        member
+        for member in security.here(labfile.load())
+        if member.kind == "booth" and member.address and member.address.port == bind.port
+    ]
+    exact = [member for member in own if member.address == bind]
+    return next((member.name for member in exact + own), None)
