@@ -1,9 +1,12 @@
 """Intents, calls and faults at one exact moment: the real booth's logic, in this thread."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.booth.local import Local
 from tests.session.test_plan_file import PITCH
+from tests.support import ROOT
 from threshlab_audio.events import DeviceState
 from threshlab_console.session import Session, load_plan
 from threshlab_console.session.snapshot import AddBlock, Answer, Pause, Resume, Stop, Tell
@@ -203,6 +206,22 @@ def test_a_resume_that_cannot_connect_changes_nothing(bench, booth, monkeypatch,
     assert Session.resume(bench.data, stopped.id).run(bench.programs).state == "failed"
     with Store(bench.data) as store:
         assert [each.state for each in store.sessions()] == ["stopped"]
+
+
+def test_resuming_needs_only_the_files_of_steps_to_come(bench, booth, monkeypatch):
+    monkeypatch.chdir(bench.folder)
+    Path("own.py").write_bytes(next((ROOT / "examples").glob("*.py")).read_bytes())
+    own = ONE.replace("pitch-tone", "own.py")
+    bench.plan(own + ONE)
+    session = bench.create("plan.toml")
+    booth.before(wire.Prompt, 1, lambda: session.send(Stop()))
+    assert session.run(bench.programs).state == "stopped"
+    monkeypatch.chdir(ROOT)
+    session = Session.resume(bench.data, session.id)
+    booth.before(wire.Prompt, 3, lambda: session.send(Stop()))
+    assert len(session.run(bench.programs).blocks) == 2
+    (bench.folder / "own.py").unlink()
+    assert Session.resume(bench.data, session.id).run(bench.programs).state == "done"
 
 
 def test_what_was_typed_of_a_subject_outlives_a_failed_start(bench, booth):

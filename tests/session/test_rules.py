@@ -77,6 +77,11 @@ def test_a_sensation_level_that_the_subject_cannot_have_ends_the_visit(bench, qu
         assert store.interrupted() == []
 
 
+def test_a_check_that_cannot_be_made_says_so(bench):
+    end = bench.run(bench.plan(QUIET + "blocks = 1\ncheck = 5"), threshold=-100)
+    assert end.blocks[-1].tracks[0].result.flags == ("not-checked",)
+
+
 def test_steps_of_different_names_are_not_pooled(bench):
     steps = (f'{PITCH}name = "{name}"\n' for name in ("before", "after", "after"))
     end = bench.run(bench.plan("".join(steps)), {"blocks": 1, "trials": 2})

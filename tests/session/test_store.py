@@ -153,6 +153,21 @@ def test_a_backup_holds_what_is_still_in_the_log_and_overwrites_nothing(store, t
     check.close()
 
 
+def test_a_backup_goes_where_it_is_told_whatever_the_name(store, tmp_path):
+    session, _ = add(store)
+    output("backup", "--data", store.folder, "--out", "file:copy?", cwd=tmp_path)
+    with Store(tmp_path / "file:copy?") as copy:
+        assert copy.sessions() == [session]
+
+
+def test_a_restored_copy_is_made_private_before_it_takes_new_data(store, tmp_path):
+    store.backup(path := tmp_path / "threshlab.sqlite")
+    path.chmod(0o666)
+    with Store(tmp_path, create=True) as restored:
+        add(restored)
+        assert {each.stat().st_mode & 0o777 for each in tmp_path.glob("*.sqlite*")} == {0o600}
+
+
 def test_a_track_shows_db_fs_and_no_false_number():
     track = TrackRow(number=1, experiment="e", unit="dB FS", offset_db=-100)
     shown = track.reported(Estimate(threshold=20, low=18, high=23))

@@ -49,8 +49,11 @@ class FixedBlock(Block):
     def _verdict(self, track: int, trials: Sequence[Attempt]) -> Estimate | None:
         value = self.row.settings["values"][track - 1]
         answers = [each.response for each in trials if (each.track, each.value) == (track, value)]
-        if self.row.role != "check" or value is None or not answers:
+        if self.row.role != "check":
             return None
+        if not answers:
+            message = "There was no check: no threshold could be presented within the range."
+            return Estimate(threshold=None, flags=("not-checked",), messages=(message,))
         expected = self.row.settings["expected"][track - 1]
         hits = answers.count(True)
         passed = binomial_p_value(hits, len(answers), expected) >= SIGNIFICANCE

@@ -43,13 +43,18 @@ def playable(item: Item, booth: BoothLink) -> Item:
     if len(setups) > 1:
         # Measured, since a value in dB SPL says nothing of a masker in the same trial.
         floors = [_measured(setup, setup.procedure.low, booth) for setup in setups]
-        if max(floors) > max(FREE_BELOW_DB_SPL, min(floors) + MAX_RISE_DB):
+        if max(floors) > rise_limit(min(floors)):
             raise UnplayableError(
                 f"{item.step}: interleaving would jump from {min(floors):.0f} to {max(floors):.0f}"
                 f" dB SPL, and above {FREE_BELOW_DB_SPL:g} the level rises by at most"
                 f" {MAX_RISE_DB:g} dB; run these conditions in blocks of their own"
             )
     return replace(item, setups=setups)
+
+
+def rise_limit(loudest_db_spl: float) -> float:
+    """The most that a trial may be, after a block's loudest so far."""
+    return max(loudest_db_spl + MAX_RISE_DB, FREE_BELOW_DB_SPL)
 
 
 class RiseLimit:
@@ -78,10 +83,10 @@ class RiseLimit:
             if trial.value is not None:
                 tops[trial.track] = max(trial.value, tops.get(trial.track, -math.inf))
         if tops:
-            limit = max(level(*top) for top in tops.items()) + MAX_RISE_DB
+            limit = rise_limit(max(level(*top) for top in tops.items()))
         else:
-            limit = level(track, procedure.high if procedure.start is None else procedure.start)
-        limit = max(limit, FREE_BELOW_DB_SPL)
+            start = procedure.high if procedure.start is None else procedure.start
+            limit = max(level(track, start), FREE_BELOW_DB_SPL)
         if level(track, max(value, procedure.high)) <= limit:
             return value
         if setup.unit == SPL:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -45,6 +45,9 @@ class Database:
             # SQLite gives its journal files the mode of this one.
             if not self.path.exists():
                 self.path.touch(mode=0o600)
+            # A copy may have come back from a disk that keeps no permissions.
+            with suppress(OSError):
+                self.path.chmod(self.path.stat().st_mode & 0o700)
         elif not self.path.is_file():
             raise StoreError(f"there is no threshlab data in {folder}")
         with self._explained("open"):
@@ -132,7 +135,7 @@ class Database:
         target.touch(mode=0o600, exist_ok=False)
         try:
             with self._explained("copy"):
-                self.connection.execute("VACUUM INTO ?", [str(target)])
+                self.connection.execute("VACUUM INTO ?", [target.resolve().as_uri()])
         except BaseException:
             target.unlink()
             raise
