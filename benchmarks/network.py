@@ -29,6 +29,7 @@ from tests.network.lab import Lab
 from tests.network.programs import requests_of_a_block
 from threshlab_engine import service
 from threshlab_protocol.messages.engine import Step
+from threshlab_protocol.messages.fit import MAX_ROWS
 
 BOOTHS = 500
 REFUSALS = 100_000
@@ -61,6 +62,11 @@ def _load(_):
             f"{p99:.1f} ms (median {median:.1f} ms; {len(times):,} steps and {fits} fits)",
             "5 ms or less",
             p99 <= 5 and fits > 0,
+        )
+        times, _ = load.latencies(addresses[0], blocks, load.long_fit(MAX_ROWS), duration_s=4)
+        yield Figure(
+            f"The same while fits of {MAX_ROWS:,} trials, the limit, arrive back to back",
+            f"{np.percentile(times, 99) * 1000:.0f} ms: steps wait while each is read in",
         )
         expected = [service.answer(request) for request in blocks[0]]
         for how, what in ((signal.SIGSTOP, "falls silent"), (signal.SIGKILL, "is killed")):

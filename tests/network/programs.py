@@ -31,10 +31,13 @@ def free_address():
 
 
 def start(*args, prefix=(), **options):
-    """In a process group of its own, so that `signal_group` reaches its workers too."""
+    """In a process group of its own, so that `signal_group` reaches its workers too.
+
+    Not in a session of its own: Linux would then weigh a worker's niceness only within that.
+    """
     quiet = dict.fromkeys(["stdin", "stdout"], subprocess.DEVNULL)
     command = [*prefix, *THRESHLAB, *map(str, args)]
-    return subprocess.Popen(command, start_new_session=True, **quiet | options)
+    return subprocess.Popen(command, process_group=0, **quiet | options)
 
 
 def signal_group(process, number):
