@@ -107,7 +107,8 @@ async def test_an_import_is_reviewed_and_fitted_if_its_task_is_known(
     written = reports.export_mlp(store, tmp_path / "mlp")
     store.execute("DELETE FROM subjects")
     labels = reports.Labels(task=task, scale="log")
-    reports.import_mlp(store, reports.read_mlp(written.paths, labels))
+    files = [each for each in written.paths if each.suffix == ".txt"]
+    reports.import_mlp(store, reports.read_mlp(files, labels))
     async with console(size=(200, 50)) as user:
         await user.press("r")
         await user.sees("imported", "blocks pooled", shown)
