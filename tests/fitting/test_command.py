@@ -5,12 +5,14 @@ import shlex
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from pytest import approx
 
 from tests.fitting import listeners
 from tests.fitting.listeners import Listener
 from tests.support import ROOT, call, output, refusal
 from threshlab import fit
+from threshlab.commands.fit import command
 from threshlab_console import plots
 
 THRESHOLDS = {"$\\bad{$": 24, "n\x1b[2J": 36}
@@ -40,6 +42,35 @@ def test_pooled_subjects_are_flagged(study):
 
 def test_the_task_is_never_assumed(study):
     assert "give the task" in refusal("fit", study)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "task"),
+    [
+        ("level,response", "1,no 2,YES", "yes-no"),
+        ("level,nYes,trials", "1,2,20 2,19,20", "yes-no"),
+        ("level,correct,task", "1,0,2-AFC 2,1,2-AFC", "2afc"),
+        ("level,response,task", "1,no,3IFC 2,yes,3IFC", "3afc"),
+        ("level,gamma,rispAC", "1,0.0,0 2,0.1,1", "yes-no"),
+        ("level,gamma,rispAC", "1,0.3,0 2,0.3,1", None),
+        ("level,correct", "1,no 2,yes", None),
+        ("level,response", "1,0 2,1", None),
+    ],
+)
+def test_the_task_is_read_only_where_the_file_shows_it(tmp_path, header, rows, task):
+    path = tmp_path / "data.csv"
+    path.write_text("\n".join([header, *rows.split()]))
+    done = CliRunner().invoke(command, [str(path), "--json"])
+    if task:
+        assert json.loads(done.stdout)["task"] == task
+    else:
+        assert "give the task" in str(done.exception)
+
+
+def test_python_takes_the_commands_words():
+    data = {"x": [1, 2, 3, 4], "successes": [11, 13, 18, 20], "trials": 20}
+    found = fit(**data, task="2-AFC", fix=["lapse=0.02", "slope=1.5"])
+    assert (found.task, found.lapse, found.slope) == ("2afc", 0.02, 1.5)
 
 
 @pytest.mark.parametrize(("suffix", "magic"), [("png", b"PNG"), ("svg", b"<svg"), ("pdf", b"%PDF")])

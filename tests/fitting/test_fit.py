@@ -179,7 +179,7 @@ def test_words_gaps_and_counts_give_one_fit():
     ("changes", "cause"),
     [
         ({"task": None}, "give the task"),
-        ({"task": "2ifc"}, "2afc"),
+        ({"task": "2af"}, "2afc"),
         ({"p_target": 0.4}, "between the guess rate"),
         ({"p_target": math.nan}, "p_target"),
         ({"fix": {"slop": 1}}, "did you mean 'slope'"),

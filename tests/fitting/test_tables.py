@@ -94,7 +94,7 @@ def test_marks_for_missing(table, mark):
         ("level,response\n1,1\nabout 2,0\n3,1\n", "line 3: 'about 2'"),
         ("level,response\n1 s,1\n500 ms,0\n", "line 3.*unit"),
         ('level,response\n"1,250",1\n"2,500",0\n', "may mean 1250 or 1.25"),
-        ("level;response\n500;0\n1.000;1\n", "may mean 1 or 1000"),
+        ("level\tresponse\n500\t0\n1.000\t1\n", "may mean 1 or 1000.*--decimal"),
         ('level,response,note\n1,1,"hm\n2,0,\n3,1,\n', "line 2: a quotation mark"),
     ],
 )
@@ -104,7 +104,18 @@ def test_what_is_ambiguous_is_refused(table, text, cause):
 
 
 def test_the_decimal_mark_can_be_given(table):
-    assert table("f;r\n500;0\n1.000;1\n", decimal=",")[0].numbers().tolist() == [500, 1000]
+    assert table("f;r\n2.000;0\n1.000;1\n", decimal=",")[0].numbers().tolist() == [2000, 1000]
+
+
+@pytest.mark.parametrize("text", ["f;r\n500;0\n1.000;1\n", 'f,r\n500,0\n"1,000",1\n'])
+def test_thousands_are_told_by_the_hundreds_beside_them(table, text):
+    assert table(text)[0].numbers().tolist() == [500, 1000]
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ";"])
+def test_the_row_names_of_r(table, separator):
+    read = table('"level" "correct"\n"1" 30 1\n"2" 20 0\n'.replace(" ", separator))
+    assert read.column("level").numbers().tolist() == [30, 20]
 
 
 def test_workbooks(tmp_path):
@@ -135,6 +146,10 @@ def test_workbooks(tmp_path):
         "x,correct,n\n1,0.55,20\n2,0.75,20\n",
         "level,nCorrect,pCorrect,nTrials\n1,11,0.55,20\n2,15,0.75,20\n",
         "level,correct,wrong\n1,11,9\n2,15,5\n",
+        "level,yes,no\n1,11,9\n2,15,5\n",
+        "level,accuracy,n\n1,55,20\n2,75,20\n",
+        "level,p(correct),percent correct,n\n1,0.55,55,20\n2,0.75,75,20\n",
+        "level,correct,trials\n1,11,20\n2,15,20\n-999,-999,-999\n999,999,999\n",
     ],
 )
 def test_counts_percentages_and_proportions(groups, text):
@@ -148,6 +163,12 @@ def test_counts_percentages_and_proportions(groups, text):
         "trial,rt,Level (dB),response,correct\n1,0.5,30,2,1\n2,0.6,20,1,0\n",
         "#,level,response\n1,30,1\n2,20,0\n",
         "trials,depth,Answer\n1,30,YES\n2,20,no\n",
+        "s.intensity,my loop.response\n30,1\n20,0\n",
+        "t.thisN,gap,masker,tone.started,key.corr,frameRate\n0,30,60,1.5,1,59.9\n1,20,60,3,0,59.9\n",
+        "masker.level,signal.level,correct\n60,30,1\n60,20,0\n",
+        "level,target,response\n30,2,2\n20,1,2\n,2,1\n",
+        "level,corrAns,answer\n30,left,Left\n20,right,left\n,right,right\n",
+        "level,target,response\n30,2,1\n20,1,0\n",
         "loop.intensity,loop.response,key.keys,key.corr\n,,space,1\n30,1,2,1\n20,0,1,0\n",
     ],
 )
@@ -168,12 +189,92 @@ def test_columns_are_found_by_name(groups, text):
         ("level,response,count\n1,1,12\n1,0,8\n", "could be one trial"),
         ("level,correct,trials\n1,55,20\n2,75,20\n", "more than the row's trials"),
         ("level,correct,trials\n1,10.5,20\n2,15,20\n", "neither a count nor a percentage"),
+        ("level,response,correct\n1,0,1\n2,1,late\n3,1,0\n", "line 3: 'late'"),
+        ("level,target,response\n1,0,1\n2,1,0\n", "could be the score, or a choice"),
+        ("level,gap,correct\n60,2,0\n60,4,1\n", "any of 'level', 'gap'"),
+        ("stimulus,gap,correct\n1,2,0\n2,4,1\n3,8,1\n", "any of 'stimulus', 'gap'"),
+        ("level,correct\n10,0\n-999,0\n30,1\n", "line 3.*a code.*level!=-999"),
+        ("level,correct\n10,0\n9999,0\n30,1\n", "line 3.*a code"),
+        ("level,catch,heard\n10,0,0\n20,1,0\n30,0,1\n", "line 3.*catch!=1"),
+        ("level,trial type,heard\n10,tone,0\n20,Catch,0\n30,tone,1\n", "line 3.*a catch trial"),
+        ("level,correct (%),wrong (%)\n1,55,45\n2,75,25\n", "--trials"),
+        ("level,correct,errors (%)\n1,11,45\n2,15,25\n", "--trials"),
         ("level,percent correct\n1,55\n2,75\n", "--trials"),
     ],
 )
 def test_unclear_columns_are_refused(groups, text, cause):
     with pytest.raises(InvalidError, match=cause):
         groups(text)
+
+
+def test_levels_of_1_2_3_are_not_taken_for_an_index(groups):
+    [group] = groups("level,correct,trials,dprime\n1,11,20,0.2\n2,15,20,1\n3,19,20,2.3\n")
+    assert group.x.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("code", ["-999", "-99", "99", "9999.0"])
+def test_a_code_for_an_answer_is_missing(groups, code):
+    [group] = groups(f"level,correct\n10,0\n20,{code}\n30,1\n")
+    assert np.isnan(group.successes).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "levels", [[300, 600, 999], [-99, -80, -60], [10, 20, 99], [-99, -98, -97]]
+)
+def test_nines_among_their_like_are_levels(groups, levels):
+    [group] = groups("level,correct\n" + "".join(f"{level},1\n" for level in levels))
+    assert group.x.tolist() == levels
+
+
+@pytest.mark.parametrize(
+    ("name", "signal", "catch", "level", "expected"),
+    [
+        ("catch", 0, 1, "", -math.inf),
+        ("catch", 0, 1, -999, -math.inf),
+        ("is_catch", False, True, 0, -math.inf),
+        ("catch", 0, 1, -10, -10),
+        ("Signal present", "yes", "no", 5, -math.inf),
+        ("signal", 1, 0, 5, -math.inf),
+    ],
+)
+def test_catch_trials(groups, name, signal, catch, level, expected):
+    text = f"level,{name},response\n-10,{signal},no\n{level},{catch},no\n10,{signal},yes\n"
+    assert groups(text)[0].x.tolist() == [-10, expected, 10]
+
+
+@pytest.mark.parametrize(
+    ("name", "yes_no", "expected"),
+    [
+        ("correct", True, [0, 0, 1, 1]),
+        ("correct", False, [1, 1, 0, 1]),
+        ("heard", True, [1, 1, 0, 1]),
+    ],
+)
+def test_correct_in_silence_means_no(table, name, yes_no, expected):
+    read = table(f"level,{name}\n-Inf,1\n-Inf,1\n-Inf,0\n30,1\n")
+    [group] = read_groups(read, Choice(), by=(), where=(), yes_no=yes_no).groups
+    assert group.successes.tolist() == expected
+
+
+def test_only_a_block_of_practice_counts_as_another_condition(groups):
+    assert groups("block,level,correct\n1,10,0\n2,20,1\n")[0].pooled == {}
+    assert groups("block,level,correct\nPractice,10,0\n2,20,1\n")[0].pooled == {"block": 2}
+
+
+def test_an_answer_of_absent_is_no_catch_trial(groups):
+    assert groups("level,present\n10,0\n20,1\n", response="present")[0].x.tolist() == [10, 20]
+
+
+def test_time_outs_scored_as_wrong_are_pointed_out(table):
+    text = "level,key.keys,key.corr\n10,1,0\n20,None,0\n30,2,1\n"
+    [note] = read_groups(table(text), Choice(), by=(), where=()).notes
+    where = note.split("'")[1]
+    assert read_groups(table(text), Choice(), by=(), where=[where]).groups[0].x.tolist() == [10, 30]
+
+
+@pytest.mark.parametrize("name", ["Frequency (Hz)", "Subject_Nr", "sub", "trials.label"])
+def test_mixed_rows_are_noticed(groups, name):
+    assert groups(f"{name},level,correct\n500,10,0\n1000,20,1\n")[0].pooled == {name: 2}
 
 
 STUDY = """subject,phase,warm,trial,level,response

@@ -18,8 +18,8 @@ from threshlab_console.tables.groups import Group, Groups, read_groups
 from threshlab_engine.fitting import fit_each
 from threshlab_engine.fitting.data import Trials
 from threshlab_protocol.errors import InvalidError
-from threshlab_protocol.messages.fit import Fit, FitModel, fit_model
-from threshlab_protocol.messages.procedure import Function, Scale, Task
+from threshlab_protocol.messages.fit import Fit, FitModel, fit_model, task_named
+from threshlab_protocol.messages.procedure import Function, Scale
 from threshlab_protocol.settings import assignments
 from threshlab_protocol.text import printable
 
@@ -47,7 +47,7 @@ def _one_of(kind: object) -> click.Choice[str]:
 )
 @click.option(
     "--task",
-    type=_one_of(Task),
+    type=task_named,
     metavar="TASK",
     help="yes-no, or 2afc to 9afc. Needed unless the file says which.",
 )
@@ -87,13 +87,13 @@ def command(
     """
     table = read_table(file, sheet=sheet_name, decimal=options["decimal"])
     choice = Choice(**{key: options[key] for key in ("x", "response", "successes", "trials")})
-    read = read_groups(table, choice, by=by, where=where)
+    read = read_groups(table, choice, by=by, where=where, yes_no=options["task"] == "yes-no")
     plot_file = None if plot in (None, "terminal", "-") else Path(str(plot))
     if plot:
         sheet.check(plot_file, len(read.groups))
     glance = not (plot or by or as_json) and sys.stdout.isatty()
 
-    models = [_model(group, options) for group in read.groups]
+    models = [_model(group, options, yes_no=read.yes_no) for group in read.groups]
     data = [Trials.checked(group.x, group.successes, group.trials) for group in read.groups]
     fits = list(
         map(_with_pooling, fit_each(data, models, detail=bool(plot or glance)), read.groups)
@@ -115,14 +115,14 @@ def command(
         click.echo(f"\n{terminal.fit_text(fits[0], x_label=x_label, width=width)}")
 
 
-def _model(group: Group, options: dict[str, Any]) -> FitModel:
+def _model(group: Group, options: dict[str, Any], *, yes_no: bool) -> FitModel:
     stated = group.settings
     if options["task"] and options["task"] != stated.get("task", options["task"]):
         raise InvalidError(
             f"the file says that the task was {stated['task']}, not {options['task']}"
         )
     return fit_model(
-        task=options["task"] or stated.get("task"),
+        task=options["task"] or stated.get("task", "yes-no" if yes_no else None),
         function=options["function"],
         scale=options["scale"] or stated.get("scale", "linear"),
         p_target=stated.get("p_target") if options["p_target"] is None else options["p_target"],

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from threshlab_console.tables.columns import Answers, Choice, Floats, read_answers
+from threshlab_console.tables.columns import Choice, read_answers
 from threshlab_console.tables.filters import matching
-from threshlab_console.tables.table import Column, Table, listing, spelling
-from threshlab_protocol.answers import score
+from threshlab_console.tables.names import GROUPING, stem
+from threshlab_console.tables.table import Column, Floats, Table, listing, spelling
 from threshlab_protocol.errors import InvalidError
+from threshlab_protocol.messages.fit import task_named
 
 Rows = NDArray[np.intp]
 
@@ -20,11 +21,8 @@ Rows = NDArray[np.intp]
 _OWN = {"subject", "booth", "experiment", "block", "trial", "value", "response"}
 # Trials that differ in one of these have no psychometric function in common.
 _OWN_CONDITIONS = ("experiment", "condition", "ear", "frequency", "unit", "task")
+_PRACTICE = re.compile("practi[cs]e|training|warm", re.IGNORECASE)
 _SETTINGS = ("task", "scale", "p_target")
-_GROUPING = re.compile(
-    r"(subject|subj|participant|listener|observer)( id)?|nsub|name|(\w+ )?(condition|label)|cond"
-    r"|ear|frequency|freq|phase|practice|is practice|simulated|(trial|block) type"
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +40,18 @@ class Groups:
     groups: list[Group]
     columns: dict[str, str]
     notes: list[str]
+    yes_no: bool  # The task was yes/no, as given or as the answers show.
 
 
-def read_groups(table: Table, choice: Choice, *, by: Sequence[str], where: Sequence[str]) -> Groups:
+def read_groups(
+    table: Table, choice: Choice, *, by: Sequence[str], where: Sequence[str], yes_no: bool = False
+) -> Groups:
     own = set(map(spelling, table.names)) >= _OWN
     table, notes = _chosen_rows(table, where, own=own)
     if own and choice == Choice():
         choice = Choice(x="value", response="response")
-    answers = read_answers(table, choice)
-    x = _with_silence(table, answers)
+    answers = read_answers(table, choice, own=own, yes_no=yes_no)
+    x = answers.x
     # A row with neither level nor answer is no trial: PsychoPy writes one for each other screen.
     rows = np.flatnonzero(~(np.isnan(x) & np.isnan(answers.successes)))
     if not (~np.isnan(x) & ~np.isnan(answers.successes)).any():
@@ -63,7 +64,7 @@ def read_groups(table: Table, choice: Choice, *, by: Sequence[str], where: Seque
         table[at]
         for at, name in enumerate(table.names)
         if name not in answers.columns.values()
-        and (_GROUPING.fullmatch(spelling(name)) or (own and spelling(name) in _OWN_CONDITIONS))
+        and (_tells_apart(table, at) or (own and spelling(name) in _OWN_CONDITIONS))
         and name not in [key.name for key in keys]
     ]
     stated = {name: column for name in _SETTINGS if (column := table.find(name))}
@@ -83,7 +84,8 @@ def read_groups(table: Table, choice: Choice, *, by: Sequence[str], where: Seque
                 pooled=_pooled(mixable, each, own=own),
             )
         )
-    return Groups(groups=groups, columns=answers.columns, notes=[*notes, *answers.notes])
+    notes += answers.notes
+    return Groups(groups=groups, columns=answers.columns, notes=notes, yes_no=answers.yes_no)
 
 
 def _chosen_rows(table: Table, where: Sequence[str], *, own: bool) -> tuple[Table, list[str]]:
@@ -105,13 +107,12 @@ def _chosen_rows(table: Table, where: Sequence[str], *, own: bool) -> tuple[Tabl
     return (table if keep.all() else table.where(keep)), notes
 
 
-def _with_silence(table: Table, answers: Answers) -> Floats:
-    """A catch trial with no level was silent."""
-    catch = table.find("catch")
-    if catch is None:
-        return answers.x
-    is_catch = np.array([score(label) == 1 for label in catch.labels])[catch.codes]
-    return np.where(is_catch & np.isnan(answers.x), -np.inf, answers.x)
+def _tells_apart(table: Table, at: int) -> bool:
+    """Does this column name subjects, conditions or phases? Numbered blocks do not."""
+    name = stem(table.names[at])
+    if name in ("block", "session", "run", "part", "stage"):
+        return any(map(_PRACTICE.search, table[at].labels))
+    return bool(GROUPING.fullmatch(name))
 
 
 def _tidied(key: Column, rows: Rows) -> Column:
@@ -146,7 +147,9 @@ def _toolbox_task(gammas: list[str], x: Floats) -> list[str]:
     rates = {gamma.replace(",", ".") for gamma in gammas}
     if rates == {"0.5"}:
         return ["2afc"]
-    return ["yes-no"] if "0.5" not in rates and np.isinf(x).any() else []
+    # No forced choice has a chance level that rounds to these.
+    is_yes_no = rates & {"0", "0.0", "0.4"} or np.isinf(x).any()
+    return ["yes-no"] if is_yes_no and "0.5" not in rates else []
 
 
 def _agreed(settings: dict[str, list[str]], *, own: bool) -> dict[str, str]:
@@ -156,7 +159,7 @@ def _agreed(settings: dict[str, list[str]], *, own: bool) -> dict[str, str]:
     if own:
         return agreed
     # In another program's file, "task" and "scale" may mean anything.
-    task = agreed.get("task", "").lower()
+    task = task_named(agreed.get("task", ""))
     return {"task": task} if re.fullmatch(r"yes-no|[2-9]afc", task) else {}
 
 

@@ -52,12 +52,13 @@ class Layout:
         )
 
 
-def find_layout(sample: Sequence[list[str]], *, aligned: bool) -> Layout | None:
-    """The body's rows have their numbers in the same columns, and the header has words there.
-
-    `aligned` says that spaces separate the cells, so that a title falls into many.
-    """
+def find_layout(sample: Sequence[list[str]], *, separator: str) -> Layout | None:
+    """The body's rows have their numbers in the same columns, and the header has words there."""
+    aligned = separator == " "  # A title then falls into many cells.
     rows = [[cell.strip() for cell in cells] for cells in sample]
+    # Between commas, one cell too many is more likely half of a decimal number.
+    if separator != "," and _has_row_names(rows):
+        rows[0].insert(0, "row")
     patterns = [
         frozenset(index for index, cell in enumerate(cells) if numeral(cell)) for cells in rows
     ]
@@ -86,6 +87,14 @@ def find_layout(sample: Sequence[list[str]], *, aligned: bool) -> Layout | None:
         return Layout(header=None, start=start, numeric=numeric, width=max(map(len, rows[start:])))
     header = _uncommented(rows[best], width)
     return Layout(header=header, start=best + 1, numeric=numeric, width=len(header))
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows in a first column, and gives that no name."""
+    return len(rows) > 2 and all(
+        len(cells) == len(rows[0]) + 1 > 2 and cells[0] == str(number)
+        for number, cells in enumerate(rows[1:], 1)
+    )
 
 
 def _is_names(numbers: frozenset[int], words: set[int]) -> bool:

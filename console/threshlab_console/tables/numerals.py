@@ -5,7 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 Mark = Literal[".", ","]
+
+# What statistics packages and lab scripts write for "no value", with either sign.
+CODES = (99, 999, 9999, 99999)
 
 _CELL = re.compile(r"([+-]?) ?([\d.,' ]*\d\.?(?:[eE][+-]?\d+)?) ?(%|°|[^\W\d_][^\d,;]{0,11})?")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
@@ -51,3 +57,14 @@ def shown_mark(numerals: Iterable[Numeral | None]) -> Mark | None:
         "." if each.with_comma is None else "," for each in numerals if each and None in each[:2]
     }
     return marks.pop() if len(marks) == 1 else None
+
+
+def stray_codes(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Where a number such as -999 lies too far from the others to be one of them."""
+    coded = np.isin(np.abs(values), CODES) & (values != 99)  # 99 is also an ordinary percentage.
+    rest = values[~coded & np.isfinite(values)]
+    if not len(rest):
+        return np.zeros(len(values), dtype=bool)
+    low, high = rest.min(), rest.max()
+    far = (values < min(low - (high - low), 2 * low)) | (values > 4 * max(high, -low))
+    return np.asarray(coded & far)

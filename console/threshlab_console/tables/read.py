@@ -31,7 +31,7 @@ def read_table(path: Path, *, sheet: str | None = None, decimal: Mark | None = N
     sample = list(islice((row for row in rows if "".join(row[1]).strip()), SAMPLE_ROWS))
     if any(len(cells) > MAX_COLUMNS for _, cells in sample):
         raise InvalidError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns")
-    layout = find_layout([cells for _, cells in sample], aligned=separator == " ")
+    layout = find_layout([cells for _, cells in sample], separator=separator)
     if layout is None:
         raise InvalidError(f"{path} has no rows of numbers" if sample else f"{path} is empty")
 

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from threshlab_console.tables.numerals import Mark, Numeral, numeral, shown_mark
 from threshlab_protocol.answers import is_missing
 from threshlab_protocol.errors import InvalidError
+
+Floats = NDArray[np.float64]
 
 # A column waits as one string with this between its cells. Most columns of a wide file are never
 # asked for, and as separate strings they would take ten times the size of the file.
@@ -53,7 +55,22 @@ class Column:
         """Each row's text, without the spaces around it."""
         return [self.labels[code] for code in self.codes.tolist()]
 
-    def numbers(self) -> NDArray[np.float64]:
+    @cached_property
+    def filled(self) -> list[str]:
+        """The distinct texts that do not mean "missing"."""
+        return [label for label in self.labels if not is_missing(label)]
+
+    def each(self, passes: Callable[[str], bool]) -> NDArray[np.bool_]:
+        """For each row, whether its text passes."""
+        return np.array(list(map(passes, self.labels)), dtype=bool)[self.codes]
+
+    def mostly(self, passes: Callable[[str], bool]) -> bool:
+        """Do at least half of the first rows pass, leaving out those that are missing?"""
+        texts = [self.labels[code] for code in self.codes[:1000].tolist()]
+        verdicts = [passes(text) for text in texts if not is_missing(text)]
+        return 2 * sum(verdicts) >= len(verdicts)
+
+    def numbers(self) -> Floats:
         """Each row's number, or NaN where it is marked as missing. Other text is refused."""
         return self._parsed[0][self.codes]
 
@@ -74,7 +91,7 @@ class Column:
         return self.refusal(int(np.argmax(self.codes == label)), problem)
 
     @cached_property
-    def _parsed(self) -> tuple[NDArray[np.float64], str]:
+    def _parsed(self) -> tuple[Floats, str]:
         joined = JOINT.join(self.labels)
         # What programs write needs no second look, and there may be a million of them.
         for sign, (bare, decimal) in _PLAIN.items():
@@ -112,13 +129,15 @@ class Column:
         grouped = any(text.endswith("0") for text in doubtful.values()) and any(
             label.isdigit() and len(label) == 3 for label in self.labels
         )
+        if grouped and not any(mark in text for text in doubtful.values()):
+            return mark
         for index, text in doubtful.items():
             if mark not in text or grouped:
                 point, comma, _ = numerals[index]
                 raise self.refusal_of(
                     index,
                     f"may mean {point:g} or {comma:g}: write it without a thousands separator,"
-                    " or with one more decimal",
+                    " or with one more decimal (threshlab fit also takes --decimal)",
                 )
         return mark
 

@@ -9,6 +9,7 @@ from threshlab_engine.fitting.data import Trials
 from threshlab_engine.fitting.estimate import estimate
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.fit import Fit, FitModel, FitRequest, fit_model
+from threshlab_protocol.settings import assignments
 
 __all__ = ["answer", "fit", "fit_each"]
 
@@ -25,7 +26,7 @@ def fit(
     function: str = "logistic",
     scale: str = "linear",
     p_target: float | None = None,
-    fix: Mapping[str, object] | None = None,
+    fix: Mapping[str, object] | Sequence[str] | None = None,
     adaptive: bool | None = None,
     p_value: bool = True,
     detail: bool = False,
@@ -34,13 +35,16 @@ def fit(
 
     Give a `response` for each trial, or `successes` and `trials` for each level. An `x` of −inf is
     a silent catch trial; a row with None or NaN is dropped and counted. `fix` holds any of
-    threshold, slope, guess and lapse at a number; `{"guess": "free"}` estimates that in nAFC too.
+    threshold, slope, guess and lapse at a number, as `{"lapse": 0.02}` or `["lapse=0.02"]`;
+    `{"guess": "free"}` estimates that in nAFC too.
     `adaptive` says whether the answers placed the trials, which is otherwise judged by their order.
     `p_value=False` skips the test of fit, and `detail=True` adds the `picture` that plots need.
     """
     answers = response if successes is None else successes
     if answers is None or (successes is not None and (response is not None or trials is None)):
         raise InvalidError("give either response, or successes and trials")
+    if fix is not None and not isinstance(fix, Mapping):
+        fix = assignments([fix] if isinstance(fix, str) else fix)
     model = fit_model(task=task, function=function, scale=scale, p_target=p_target, fix=fix or {})
     data = Trials.checked(x, answers, trials)
     return estimate(data, model, adaptive=adaptive, p_value=p_value, detail=detail)

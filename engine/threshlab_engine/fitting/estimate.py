@@ -6,7 +6,7 @@ import numpy as np
 
 from threshlab_engine.fitting import flags, goodness
 from threshlab_engine.fitting.data import Trials
-from threshlab_engine.fitting.likelihood import GUESS, LAPSE, SLOPE, THRESHOLD, Axis, build
+from threshlab_engine.fitting.likelihood import GUESS, SLOPE, THRESHOLD, Axis, build
 from threshlab_engine.fitting.picture import data_picture, fit_picture
 from threshlab_engine.fitting.posterior import Interval, Posterior, find_posterior
 from threshlab_engine.fitting.search import find_optimum, find_steps, grid_starts
@@ -53,6 +53,7 @@ def estimate(
         picture = data_picture(exact, axis)
 
     curve = np.full(4, math.nan) if fault else optimum.curve
+    guess, lapse = curve[GUESS:].round(14)  # Newton's last step may stop a hair short of 0.
     (low, high), (slope_low, slope_high) = _intervals(posterior, fault)
     slope = math.nan if optimum.is_step else curve[SLOPE] / axis.span
     return Fit(
@@ -62,8 +63,8 @@ def estimate(
         slope=_given(model.slope, slope),
         slope_low=_given(None, slope_low / axis.span),
         slope_high=_given(None, slope_high / axis.span),
-        guess=_given(model.fixed_guess, curve[GUESS]),
-        lapse=_given(model.lapse, curve[LAPSE]),
+        guess=_given(model.fixed_guess, guess),
+        lapse=_given(model.lapse, lapse),
         nll=max(optimum.nll, 0.0),
         deviance=goodness.deviance(exact.counts, optimum.nll),
         p_value=p,

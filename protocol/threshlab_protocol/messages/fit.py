@@ -1,5 +1,6 @@
 """What a console asks an engine about a psychometric function, and what it hears back."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -66,6 +67,14 @@ class FitModel(Record, frozen=True, kw_only=True):
         return self.scale == "log" or self.function == "weibull"
 
 
+def task_named(text: str) -> str:
+    """The usual spelling of "Yes/No", "2-AFC", "3IFC" and the like. Other text is left alone."""
+    word = re.sub(r"[\W_]", "", text.lower())
+    if re.fullmatch(r"\d[ai]fc", word):
+        return f"{word[0]}afc"
+    return "yes-no" if word in ("yesno", "yn") else text
+
+
 def fit_model(
     *, task: str | None, function: str, scale: str, p_target: object, fix: Mapping[str, object]
 ) -> FitModel:
@@ -80,7 +89,7 @@ def fit_model(
             "give the task (yes-no, 2afc, 3afc, ... 9afc): it sets the chance level, and the"
             " threshold depends on that"
         )
-    settings = {"task": task or "yes-no", "function": function, "scale": scale}
+    settings = {"task": task_named(str(task or "yes-no")), "function": function, "scale": scale}
     return parse(
         FitModel,
         {name: str(word).lower() for name, word in settings.items()}
