@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOO_OLD := threshlab needs Python 3.11 or later; name one, as in: make demo PYTHON=python3.12
 
 .PHONY: demo test lint bench
 
@@ -21,6 +22,7 @@ bench: .venv-bench/.installed
 	.venv-bench/bin/python -m benchmarks $(ONLY)
 
 .venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "$(TOO_OLD)" or 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -e .
 	@touch $@
