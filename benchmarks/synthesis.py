@@ -79,7 +79,7 @@ def run():
             our_s, their_s = in_turns(ours, theirs)
             yield Figure(
                 f"{what}, {duration_ms} ms at {rate_hz / 1000:g} kHz",
-                f"{their_s / our_s:.1f}x: {our_s * 1e3:.2f} ms, slab {their_s * 1e3:.2f} ms",
+                f"{their_s / our_s:.2f}x: {our_s * 1e3:.2f} ms, slab {their_s * 1e3:.2f} ms",
                 f"{LEAST_RATIO}x slab {slab.__version__}",
                 their_s / our_s >= LEAST_RATIO,
             )

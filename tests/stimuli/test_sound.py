@@ -115,6 +115,7 @@ def test_a_sound_never_changes():
         (lambda: stimuli.sequence([tone(), tone()]), "an argument of its own"),
         (lambda: stimuli.sequence(tone(), tone(), gap_ms=-5), "not -5"),
         (lambda: stimuli.Sound(np.zeros((2, 100)), rate_hz=RATE), r"\(samples, 2\)"),
+        (lambda: stimuli.Sound(np.ones(9) * 1j, rate_hz=48_000), "not complex"),
     ],
 )
 def test_what_makes_no_sense_is_refused(attempt, words):

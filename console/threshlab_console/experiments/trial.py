@@ -89,14 +89,16 @@ def interval_maker(
 ) -> Callable[[float | None, bool, Generator], Sound]:
     """A function from (value, is it the target, rng) to an interval of one trial."""
     parameters = _arguments(experiment, setup, rate_hz)
-    trial_seed = int(rng.integers(2**63)) if "trial_rng" in experiment.provided else None
+    trial_rng = default_rng(rng.integers(2**63)) if "trial_rng" in experiment.provided else None
+    fresh = trial_rng.bit_generator.state if trial_rng else {}
 
     def interval(value: float | None, is_target: bool, rng: Generator) -> Sound:
         if not is_target and "is_target" not in experiment.provided:
             value = experiment.standard
         offered: dict[str, object] = {"rate_hz": rate_hz, "rng": rng, "is_target": is_target}
-        if trial_seed is not None:
-            offered["trial_rng"] = default_rng(trial_seed)
+        if trial_rng:
+            trial_rng.bit_generator.state = fresh
+            offered["trial_rng"] = trial_rng
         provided = {key: offered[key] for key in experiment.provided}
         value = setup.procedure.low if value is None else value
         sound = experiment.sound(float(value), **provided, **parameters)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from threshlab_console.stimuli.sampling import fast_length
-from threshlab_console.stimuli.sound import Sound
-from threshlab_console.stimuli.units import check_frequency, sample_count
+from threshlab_console.stimuli.sound import Sound, adopted
+from threshlab_console.stimuli.units import amplitude, check_frequency, sample_count
+from threshlab_protocol.audio import REFERENCE_PA
 from threshlab_protocol.errors import InvalidError
 
 # Fixed, so that a level means the same spectrum level at any sample rate.
@@ -22,7 +23,7 @@ _ONE, _TURN = np.float32(1), np.float32(2 * np.pi)
 
 def white_noise(*, duration_ms: float, level_db_spl: float, rate_hz: int, rng: Generator) -> Sound:
     """Flat up to 20 kHz."""
-    return _noise([(0, TOP_HZ)], duration_ms, rate_hz, rng).at(level_db_spl=level_db_spl)
+    return _noise([(0, TOP_HZ)], duration_ms, level_db_spl, rate_hz, rng)
 
 
 def band_noise(
@@ -35,7 +36,7 @@ def band_noise(
     rng: Generator,
 ) -> Sound:
     """Flat between two frequencies, with nothing outside them."""
-    return _noise([(low_hz, high_hz)], duration_ms, rate_hz, rng).at(level_db_spl=level_db_spl)
+    return _noise([(low_hz, high_hz)], duration_ms, level_db_spl, rate_hz, rng)
 
 
 def pink_noise(
@@ -49,8 +50,7 @@ def pink_noise(
 ) -> Sound:
     """Equal power in every octave."""
     check_frequency(low_hz, rate_hz)
-    noise = _noise([(low_hz, high_hz)], duration_ms, rate_hz, rng, pink=True)
-    return noise.at(level_db_spl=level_db_spl)
+    return _noise([(low_hz, high_hz)], duration_ms, level_db_spl, rate_hz, rng, pink=True)
 
 
 def notched_noise(
@@ -68,12 +68,13 @@ def notched_noise(
     if not notch_low_hz <= notch_high_hz:
         raise InvalidError(f"a notch cannot run from {notch_low_hz:g} to {notch_high_hz:g} Hz")
     bands = [(low_hz, notch_low_hz), (notch_high_hz, high_hz)]
-    return _noise(bands, duration_ms, rate_hz, rng).at(level_db_spl=level_db_spl)
+    return _noise(bands, duration_ms, level_db_spl, rate_hz, rng)
 
 
 def _noise(
     bands: Sequence[tuple[float, float]],
     duration_ms: float,
+    level_db_spl: float,
     rate_hz: int,
     rng: Generator,
     *,
@@ -103,4 +104,6 @@ def _noise(
         magnitudes = np.sqrt(power)
         np.multiply(magnitudes, np.cos(phases), out=band.real)
         np.multiply(magnitudes, np.sin(phases), out=band.imag)
-    return Sound(np.fft.irfft(spectrum, period)[:count], rate_hz=rate_hz, duration_ms=duration_ms)
+    wave = np.fft.irfft(spectrum, period)[:count].astype(np.float32, copy=False)
+    wave *= REFERENCE_PA * amplitude(level_db_spl) * math.sqrt(count / (float(wave.dot(wave)) or 1))
+    return adopted(wave, rate_hz, duration_ms)

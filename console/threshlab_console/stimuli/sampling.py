@@ -22,17 +22,17 @@ def sinusoids(cycles: _Each, peaks: _Each, phases_rad: _Each, count: int) -> Sam
     product, which takes about √count sines a component in place of `count`, and is as exact.
     """
     width = math.isqrt(count) + 1
-    within = _steps(width) * cycles
     # Seen as pairs of floats, these are (sin a, cos a) and (cos b, sin b) of each component.
-    rows = np.exp(within * -width) * (peaks * np.exp(1j * (np.pi / 2 - phases_rad)))
-    columns = np.exp(within)
+    rows, columns = np.exp(_steps(width) * cycles)
+    rows *= peaks * 1j * math.e ** (-1j * phases_rad)
     wave: Samples = (rows.view(float) @ columns.view(float).T).ravel()[:count].astype(np.float32)
     return wave
 
 
 @lru_cache(maxsize=32)
 def _steps(width: int) -> NDArray[np.complex128]:
-    return 2j * np.pi * np.arange(width, dtype=np.complex128)[:, np.newaxis]
+    columns = 2j * np.pi * np.arange(width, dtype=np.complex128)[:, np.newaxis]
+    return np.stack([columns * -width, columns])
 
 
 def edge(offsets: NDArray[np.floating], width: float) -> Samples:

@@ -25,6 +25,8 @@ class Sound:
     def __init__(
         self, pressure_pa: ArrayLike, *, rate_hz: int, duration_ms: float | None = None
     ) -> None:
+        if np.iscomplexobj(pressure_pa):
+            raise InvalidError("a sound's samples are real numbers, not complex; take their .real")
         samples = np.asarray(pressure_pa, dtype=np.float32).view()
         if samples.ndim == 0 or samples.shape[1:] not in ((), (2,)):
             raise InvalidError(f"a sound has shape (samples,) or (samples, 2), not {samples.shape}")
@@ -81,8 +83,10 @@ class Sound:
         width = max(min(in_samples(ramp_ms, self.rate_hz), end / 2), 1)
         samples = self.pressure_pa.copy()
         rise, fall = ramps(width, len(samples) - end)
-        samples.T[..., : len(rise)] *= rise
-        samples.T[..., -len(fall) :] *= fall[len(fall) - min(len(fall), len(samples)) :]
+        for ear in samples.T if samples.ndim == 2 else [samples]:
+            start, finish = ear[: len(rise)], ear[-len(fall) :]
+            start *= rise
+            finish *= fall[len(fall) - len(finish) :]
         return self._with(samples)
 
     def with_gap(
@@ -140,12 +144,15 @@ class Sound:
         return stereo(left=left.louder(db=ild_db / 2), right=right.louder(db=-ild_db / 2))
 
     def _with(self, pressure_pa: Samples) -> "Sound":
-        """Other samples of the same length, which need no second check."""
-        pressure_pa.flags.writeable = False
-        other = object.__new__(Sound)
-        other.pressure_pa = pressure_pa
-        other.rate_hz, other.duration_ms = self.rate_hz, self.duration_ms
-        return other
+        return adopted(pressure_pa, self.rate_hz, self.duration_ms)
+
+
+def adopted(samples: Samples, rate_hz: int, duration_ms: float) -> Sound:
+    """A sound of samples that this library has just made to that length, so they need no check."""
+    samples.setflags(write=False)
+    sound = object.__new__(Sound)
+    sound.pressure_pa, sound.rate_hz, sound.duration_ms = samples, rate_hz, float(duration_ms)
+    return sound
 
 
 def silence(*, duration_ms: float, rate_hz: int) -> Sound:

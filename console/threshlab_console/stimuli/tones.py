@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threshlab_console.stimuli.sampling import sinusoids
-from threshlab_console.stimuli.sound import Sound
+from threshlab_console.stimuli.sound import Sound, adopted
 from threshlab_console.stimuli.units import amplitude, check_frequency, sample_count
 from threshlab_protocol.audio import REFERENCE_PA
 from threshlab_protocol.errors import InvalidError, unknown
@@ -28,7 +28,7 @@ def tone(
     count = sample_count(duration_ms, rate_hz)
     check_frequency(frequency_hz, rate_hz)
     wave = sinusoids(frequency_hz / rate_hz, _peak_pa(level_db_spl), phase_rad, count)
-    return Sound(wave, rate_hz=rate_hz, duration_ms=duration_ms)
+    return adopted(wave, rate_hz, duration_ms)
 
 
 def harmonic_complex(
@@ -58,7 +58,7 @@ def harmonic_complex(
     peaks = np.array(weights) * (_peak_pa(level_db_spl) / math.hypot(*weights))
     cycles = np.array(numbers) * (f0_hz / rate_hz)
     wave = sinusoids(cycles, peaks, 0 if phases_rad is None else np.array(phases_rad), count)
-    return Sound(wave, rate_hz=rate_hz, duration_ms=duration_ms)
+    return adopted(wave, rate_hz, duration_ms)
 
 
 def sweep(
