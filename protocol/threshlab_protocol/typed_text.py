@@ -1,6 +1,7 @@
 """A setting as a person types it, in a form or after `--set`, and what its type tells them."""
 
 import tomllib
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec import Meta, inspect
@@ -55,7 +56,7 @@ def as_text(value: object) -> str:
 
 
 def from_text(key: str, value: object, field: Field) -> object:
-    """Lists, none, yes and no, and words in any case. Numbers are left to `parse`."""
+    """Numbers, lists, none, yes and no, and words in any case."""
     if field.takes(*_LISTS) and isinstance(value, int | float):
         return [value]
     if not isinstance(value, str):
@@ -66,10 +67,25 @@ def from_text(key: str, value: object, field: Field) -> object:
     if field.takes(*_LISTS) and text.startswith("["):
         return from_toml(f"value = {text}", key)["value"]
     if field.takes(*_LISTS) and not field.takes(inspect.StrType):
-        return [each.strip() for each in text.split(",")]
+        [kind, *_] = (each for each in field.options if isinstance(each, _LISTS))
+        item = field_of(getattr(kind, "item_type", inspect.AnyType()))
+        return [from_text(key, each.strip(), item) for each in text.split(",")]
+    if field.takes(inspect.FloatType, inspect.IntType) and not field.takes(inspect.StrType):
+        return _number(key, text, field)
     if field.takes(inspect.BoolType):
         return _BOOLEANS.get(word, text)
     return word if word in field.choices and text not in field.choices else value
+
+
+def _number(key: str, text: str, field: Field) -> object:
+    # An integer first: a seed has more digits than a float holds.
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text.replace("−", "-"))
+    if field.choices:
+        return text.lower()
+    hint = "; write it with a decimal point and no comma" if "," in text else ""
+    raise InvalidError(f"{key} = {text!r} is not a number{hint}")
 
 
 def from_toml(text: str, source: str) -> dict[str, Any]:
