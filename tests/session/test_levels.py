@@ -1,11 +1,17 @@
 import pytest
 
 from tests.session.test_plan_file import ABOVE, PITCH, QUIET
+from threshlab_console.experiments import configure
+from threshlab_console.session.agenda import Agenda
 from threshlab_console.session.blocks import Next
 from threshlab_console.session.kinds import KINDS
+from threshlab_console.session.pooling import qualified
 from threshlab_console.session.summary import summarise
-from threshlab_console.store import Store
+from threshlab_console.store import Store, TrackRow
 from threshlab_protocol.child import Child
+from threshlab_protocol.errors import RefusedError
+from threshlab_protocol.messages.booth import BoothInfo, Calibration
+from threshlab_protocol.messages.engine import Estimate
 
 ONE = {"blocks": 1}
 MASKED = '[[step]]\nexperiment = "forward-masking"\n'
@@ -111,3 +117,33 @@ def test_a_stored_trial_can_be_made_again_bit_for_bit(bench, experiment):
                 upcoming = Next(track=each.track, value=each.value, catch=each.catch)
                 cue = block.cue(upcoming, trial=each.trial, attempt=each.attempt)
                 assert (cue.sha256, cue.target) == (each.sha256, each.target)
+
+
+@pytest.mark.parametrize(("frequency", "flags"), [(8000, ()), (12_000, ("outside-calibration",))])
+def test_a_frequency_that_the_meter_never_read_is_flagged(frequency, flags):
+    meter = Calibration(id="c", date="2027-01-01", headphones="h", range_hz=(125, 8000))
+    booth = BoothInfo(
+        name="b",
+        device="d",
+        rate_hz=48_000,
+        virtual=False,
+        calibration=meter,
+        ceiling_db_spl=90,
+        floor_db_spl=-40,
+    )
+    setup = configure("absolute-threshold", {"frequency": frequency})
+    track = TrackRow(number=1, experiment=setup.experiment, unit=setup.unit, setup=setup)
+    assert qualified(Estimate(threshold=20), track, booth).flags == flags
+
+
+def test_a_start_that_outlasts_the_lease_takes_the_booth_again(bench, monkeypatch):
+    check, lapses = Agenda.check, [RefusedError("no-lease", "the lease has ended")]
+
+    def lapse_once(*args):
+        if lapses:
+            raise lapses.pop()
+        check(*args)
+
+    monkeypatch.setattr(Agenda, "check", lapse_once)
+    assert bench.run("pitch-tone", ONE | {"trials": 2}).state == "done"
+    assert not lapses

@@ -66,7 +66,10 @@ def test_blocks_are_added_while_they_disagree(bench, within, blocks):
     assert len(bench.run(plan, threshold=5).blocks) == blocks
 
 
-@pytest.mark.parametrize(("quiet", "cause"), [(200, "found no threshold"), (68, "cannot play")])
+@pytest.mark.parametrize(
+    ("quiet", "cause"),
+    [(200, "found no threshold"), (-60, "found no threshold"), (68, "cannot play")],
+)
 def test_a_sensation_level_that_the_subject_cannot_have_ends_the_visit(bench, quiet, cause):
     plan = bench.plan(QUIET + "blocks = 1\n[[step]]\nbreak = 5\n" + PITCH + ABOVE)
     end = bench.run(plan, named={"quiet": quiet})
@@ -128,3 +131,9 @@ def test_each_new_subject_takes_the_next_row_and_keeps_it(bench):
     assert firsts == ["frequency=500", "frequency=2000", "frequency=500", "frequency=500"]
     with Store(bench.data) as store:
         assert [session.turn for session in store.sessions()] == [2, 0, 1, 0]
+
+
+def test_a_subject_who_is_screened_out_gives_their_row_back(bench):
+    plan = bench.plan('order = "latin-square"\n' + QUIET + "blocks = 1\nscreen = {at_most = 25}")
+    ends = [bench.run(plan, subject=f"s{k}", threshold=at) for k, at in enumerate([5, 50, 5])]
+    assert [end.session.turn for end in ends] == [0, 1, 1]

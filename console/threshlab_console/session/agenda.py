@@ -14,7 +14,7 @@ from threshlab_console.session.plan import Break, Item, Plan
 from threshlab_console.session.rules import Ending
 from threshlab_console.session.seeds import MAX_SEED, Draw, generator
 from threshlab_console.store import BlockRow, SessionRow, Store, TrackRow
-from threshlab_console.store.records import Role
+from threshlab_console.store.records import NO_NUMBER, Role
 from threshlab_protocol.errors import InvalidError
 from threshlab_protocol.messages.booth import FULL_SCALE_DB_SPL, BoothInfo
 from threshlab_protocol.transport import Engines
@@ -127,15 +127,22 @@ class Agenda:
     def _of(self, index: int) -> list[BlockRow]:
         return [block for block in self.blocks if block.item == index]
 
-    def _thresholds(self, index: int, engine: Engines) -> list[float | None]:
-        """Pooled over the item's blocks, on each of its tracks, as the procedure sees them."""
+    def _thresholds(
+        self, index: int, engine: Engines, *, exact: bool = False
+    ) -> list[float | None]:
+        """Pooled over the item's blocks, on each of its tracks, as the procedure sees them.
+
+        One that lies somewhere below the range passes a screening, but is not `exact`.
+        """
+        unusable = NO_NUMBER | {"not-bracketed"} if exact else NO_NUMBER
         blocks = [block for block in self._of(index) if block.counts]
         found: list[float | None] = []
         for track in range(len(self.items[index].setups)):
             group = [pooling.Member(self.session, block, block.tracks[track]) for block in blocks]
             estimate = pooling.pool(group, self._store, engine).estimate if group else None
-            stands = estimate and group[0].track.reported(estimate).threshold is not None
-            found.append(estimate.threshold if estimate and stands else None)
+            found.append(
+                estimate.threshold if estimate and unusable.isdisjoint(estimate.flags) else None
+            )
         return found
 
     def _set_level(self, index: int, engine: Engines, booth: BoothLink) -> Ending | None:
@@ -147,7 +154,7 @@ class Agenda:
         levels = []
         for setup in item.setups:
             source, track = rules.reference(self.items, rule, setup)
-            threshold = self._thresholds(source, engine)[track]
+            threshold = self._thresholds(source, engine, exact=True)[track]
             if threshold is None:
                 ear = setup.parameters["ear"]
                 reason = f"{cannot}: step {rule.of!r} found no threshold with ear = {ear}"

@@ -123,6 +123,17 @@ def qualified(estimate: Estimate, track: TrackRow, booth: BoothInfo | None) -> E
                 "The threshold is near the quietest tone that the sound card resolves:"
                 " attenuate its output, and calibrate again."
             )
+    known_hz = booth.calibration.range_hz if booth and booth.calibration else None
+    frequency = setup.parameters.get("frequency") if setup else None
+    if (
+        known_hz
+        and isinstance(frequency, int | float)
+        and not known_hz[0] <= frequency <= known_hz[1]
+    ):
+        added["outside-calibration"] = (
+            f"The booth is calibrated from {known_hz[0]:g} to {known_hz[1]:g} Hz, so the level at"
+            f" {frequency:g} Hz is not known: import the headphones' response."
+        )
     return replace(
         estimate, flags=(*estimate.flags, *added), messages=(*estimate.messages, *added.values())
     )

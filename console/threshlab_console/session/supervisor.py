@@ -82,7 +82,8 @@ class Supervisor:
             except Interrupted:
                 continue
             except (StoreError, UnreachableError, RefusedError) as error:
-                if not self._began:
+                # At the start a fault is reported at once, but a slow start may outlast a lease.
+                if not self._began and getattr(error, "code", None) != "no-lease":
                     raise
                 with suppress(Interrupted):
                     self._meet(error)

@@ -92,8 +92,14 @@ class Store(Database):
             )
 
     def turn(self, subject: str, title: str, *, simulated: bool) -> int:
-        """A subject's row in a plan's Latin square: the one they had, or the first that is free."""
-        sql = "SELECT subject, turn FROM sessions WHERE title = ? AND simulated = ? ORDER BY id"
+        """A subject's row in a plan's Latin square: the one they had, or the first that is free.
+
+        Whoever is screened out gives theirs back, so that those who finish are balanced.
+        """
+        sql = (
+            "SELECT subject, turn FROM sessions"
+            " WHERE title = ? AND simulated = ? AND state != 'screened-out' ORDER BY id"
+        )
         turns = {row["subject"]: row["turn"] for row in self.query(sql, [title, simulated])}
         taken = set(turns.values())
         return int(turns.get(subject, next(turn for turn in count() if turn not in taken)))
