@@ -8,7 +8,7 @@ import click
 
 from threshlab.commands.booth import card_options
 from threshlab_audio.checklist import Item, check_booth
-from threshlab_protocol import lab
+from threshlab_protocol import lab, labfile, security
 from threshlab_protocol.child import Child
 from threshlab_protocol.errors import ThreshlabError
 from threshlab_protocol.messages.engine import EngineStatus, StatusRequest
@@ -64,6 +64,10 @@ def command(
 
 
 def _engines(endpoints: list[Endpoint]) -> Iterator[Item]:
+    kinds = {member.kind for member in security.here(labfile.load())}
+    if kinds and "console" not in kinds:
+        yield Item("engine", None, "engines answer only the lab's consoles, so check from one")
+        return
     if endpoints:
         yield from (_engine(each, each.describe("engine")) for each in endpoints)
         return
