@@ -75,6 +75,8 @@ def test_a_dask_cluster_does_the_work_and_gives_the_same_figures():
         (["--within", "nan"], "above 0"),
         (["--listener", "lapses=[0,2]"], "from 0 to 0.4"),
         (["--plot", "errors.doc"], "must end in"),
+        (["pitch-tone", "--set", "blocks=3"], "follows one block"),
+        (["audiogram"], "threshlab run audiogram"),
     ],
 )
 def test_bad_options_get_one_line(arguments, cause):

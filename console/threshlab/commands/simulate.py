@@ -156,6 +156,15 @@ def _rivals(shared: dict[str, object], variants: Sequence[str]) -> dict[str, dic
 
 def _design(experiment: str | None, keys: Mapping[str, object]) -> tuple[Procedure, str, float]:
     """The procedure, its unit, and the seconds that a trial takes."""
+    if "blocks" in keys:
+        raise InvalidError(
+            "simulate follows one block, so it has no 'blocks'; set 'trials' to their total"
+        )
+    if experiment == "audiogram":
+        raise InvalidError(
+            "simulate follows one threshold, so not the audiogram; to try that, use"
+            " `threshlab run audiogram --subject ID --listener DB_HL`"
+        )
     if experiment is None:
         has_range = "low" in keys or "high" in keys
         procedure = settings.parse(Procedure, {**_USUAL_RANGE, **keys})
