@@ -20,6 +20,7 @@ from threshlab_audio.events import (
     Started,
     clock,
 )
+from threshlab_audio.gate import Sound
 from threshlab_audio.jobs import Answer, Reading, Trial
 from threshlab_audio.memory import Memory
 from threshlab_audio.speaker import Speaker
@@ -174,10 +175,14 @@ class Booth:
             self._tenant.silenced = True
             self._quieten("the booth was silenced")
 
-    def check(self, pressure_pa: Stereo) -> m.Checked:
-        return self._speaker.check(pressure_pa)
+    def measure(self, pressure_pa: Stereo, *, loop: bool) -> Sound:
+        """It reads none of the booth's state, so another thread may call it."""
+        return self._speaker.gate.measure(pressure_pa, loop=loop)
 
-    def present(self, tenant: Tenant, request: m.Present, pressure_pa: Stereo) -> None:
+    def check(self, sound: Sound) -> m.Checked:
+        return self._speaker.check(sound)
+
+    def present(self, tenant: Tenant, request: m.Present, sound: Sound) -> None:
         if request.boot_id != self._boot_id:
             raise RefusedError("no-lease", "the booth has restarted; acquire it again")
         if tenant.mark(request.id) in self._seen or self._has(tenant, request.id):
@@ -185,7 +190,7 @@ class Booth:
         self._need_free(tenant)
         if self._keypad_problem:
             raise RefusedError("no-device", self._keypad_problem)
-        sound = self._speaker.admit(pressure_pa, tenant.dose, wait_s=request.pause_s)
+        self._speaker.admit(sound, tenant.dose, wait_s=request.pause_s)
         trial = Trial(request, sound, key_delay_s=self._key_delay_s)
         if (overdue_s := clock() - request.expires_s) > 0:
             raise RefusedError("expired", f"the presentation expired {overdue_s:.3g} s ago")
@@ -237,10 +242,10 @@ class Booth:
         self._called = False
         self._stage.say(text or self._words.wait)
 
-    def background(self, tenant: Tenant, pressure_pa: Stereo | None) -> None:
-        if pressure_pa is not None:
+    def background(self, tenant: Tenant, sound: Sound | None) -> None:
+        if sound:
             tenant.need_voice()
-        self._stage.set_background(pressure_pa, tenant.dose)
+        self._stage.set_background(sound, tenant.dose)
 
     def _quieten(self, reason: str) -> None:
         self._stage.hush(reason)

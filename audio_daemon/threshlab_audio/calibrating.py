@@ -19,7 +19,7 @@ from threshlab_audio.equaliser import Equaliser
 from threshlab_audio.events import DeviceState, Event
 from threshlab_audio.gate import Gate
 from threshlab_audio.memory import Memory
-from threshlab_audio.profile import REFERENCE_HZ, RESPONSE_RANGE_DB, Ear, Profile
+from threshlab_audio.profile import REFERENCE_HZ, RESPONSE_RANGE_DB, Ear, Profile, need_none_later
 from threshlab_audio.retspl import FREQUENCIES_HZ
 from threshlab_audio.speaker import Speaker
 from threshlab_protocol.errors import InvalidError, ThreshlabError
@@ -79,6 +79,7 @@ def calibrate(
                 f"{bench.card.name!r} stands for whichever card the system chooses, so it cannot"
                 " be calibrated; name the card itself with --device (see `threshlab devices`)"
             )
+        need_none_later(bench.card.name, config)
         left, right = (bench.measure(side, responses.get(side)) for side in tones.EARS)
         equaliser = Equaliser((left, right), bench.card.rate_hz)
         # The right earphone is still in place, and the left then shows a knob that has moved.
@@ -171,7 +172,9 @@ class _Bench:
 def _sound(speaker: Speaker, tone: NDArray[np.float32], is_done: Callable[[float], bool]) -> None:
     with closing(Memory(None, "calibration")) as memory:
         dose = Dose(memory, "coupler", 0)
-        speaker.start_loop(speaker.admit_loop(tone, dose), dose)
+        sound = speaker.gate.measure(tone, loop=True)
+        speaker.admit_loop(sound, dose)
+        speaker.start_loop(sound, dose)
         while not is_done(0.25):
             speaker.tick()
         speaker.stop_loop()

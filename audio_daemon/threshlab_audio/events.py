@@ -64,6 +64,9 @@ class Inbox:
 
     def post(self, event: Event) -> None:
         self._events.append(event)
+        self.ring()
+
+    def ring(self) -> None:
         # A full socket is already ringing, and a closed one has no listener.
         with suppress(OSError):
             self.ringer.send(b"!")

@@ -66,25 +66,20 @@ class Gate:
         self._rate_hz = rate_hz
         self._ceiling_db_spl = min(ceiling_db_spl, MAX_CEILING_DB_SPL)
 
-    def clear(self, pressure_pa: Stereo, *, over: Sound | None = None, loop: bool = False) -> Sound:
-        """The sound, ready to play on top of `over`; or a refusal that names the limit."""
-        sound = self._measure(pressure_pa, loop=loop)
+    def clear(self, sound: Sound, *, over: Sound | None = None) -> None:
+        """Refuse, naming the limit, unless the sound may play on top of `over`."""
         # No window's RMS is above the peak, so most sounds are cleared without their level.
         _, doubt = self._judge(sound, sound.peak_pa, over)
         if doubt and (problem := self._judge(sound, sound.rms_pa, over)[1]):
             raise RefusedError("unsafe", problem)
-        return sound
 
-    def check(self, pressure_pa: Stereo, *, over: Sound | None = None) -> Checked:
-        try:
-            sound = self._measure(pressure_pa, loop=False)
-        except RefusedError as error:
-            return Checked(level_db_spl=math.inf, headroom_db=-math.inf, problem=str(error))
+    def check(self, sound: Sound, *, over: Sound | None = None) -> Checked:
         headroom_db, problem = self._judge(sound, sound.rms_pa, over)
         level_db_spl = db_spl(float(sound.rms_pa.max()) / sound.excess)
         return Checked(level_db_spl=level_db_spl, headroom_db=headroom_db, problem=problem)
 
-    def _measure(self, pressure_pa: Stereo, *, loop: bool) -> Sound:
+    def measure(self, pressure_pa: Stereo, *, loop: bool) -> Sound:
+        """The slow part, which any thread may do. It refuses what no level would make safe."""
         rate_hz, size = self._rate_hz, len(pressure_pa)
         shortest = round(levels.WINDOW_S * rate_hz) if loop else 1
         if not shortest <= size <= MAX_SOUND_S * rate_hz:

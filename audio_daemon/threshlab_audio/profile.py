@@ -95,19 +95,12 @@ class Profile(Record, frozen=True, kw_only=True):
 
 def find_profile(device: str, config: Config) -> Profile | None:
     """The newest profile of this very device and these headphones, and never another's."""
-    profiles = [
-        profile
-        for profile in map(_load, sorted(_folder().glob("*.toml")))
-        if (profile.device, profile.channels) == (device, config.channels)
-    ]
-    if config.headphones:
-        wanted = config.headphones.casefold()
-        profiles = [each for each in profiles if each.headphones.casefold() == wanted]
-        if not profiles:
-            raise InvalidError(
-                f"the headphones {config.headphones!r} have no calibration on {device!r};"
-                " run `threshlab calibrate`"
-            )
+    profiles = _profiles(device, config).values()
+    if config.headphones and not profiles:
+        raise InvalidError(
+            f"the headphones {config.headphones!r} have no calibration on {device!r};"
+            " run `threshlab calibrate`"
+        )
     names = {each.headphones.casefold(): each.headphones for each in profiles}
     if len(names) > 1:
         raise InvalidError(
@@ -115,6 +108,27 @@ def find_profile(device: str, config: Config) -> Profile | None:
             " say which is plugged in, with --headphones or in booth.toml"
         )
     return max(profiles, key=lambda each: each.date.timestamp(), default=None)
+
+
+def need_none_later(device: str, config: Config) -> None:
+    """The newest profile is used, so after a wrong clock a fresh one could be passed over."""
+    for path, profile in _profiles(device, config).items():
+        if profile.date.timestamp() > datetime.now().timestamp():
+            raise InvalidError(
+                f"{path} is dated in the future, so it would be used instead of a new calibration;"
+                " set this machine's clock, or remove that file"
+            )
+
+
+def _profiles(device: str, config: Config) -> dict[Path, Profile]:
+    """Those of this device and its channels; and of the headphones, if they are named."""
+    saved = {path: _load(path) for path in sorted(_folder().glob("*.toml"))}
+    return {
+        path: profile
+        for path, profile in saved.items()
+        if (profile.device, profile.channels) == (device, config.channels)
+        and (config.headphones or profile.headphones).casefold() == profile.headphones.casefold()
+    }
 
 
 def _folder() -> Path:

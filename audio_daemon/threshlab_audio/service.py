@@ -2,16 +2,20 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import zmq
 
 from threshlab_audio.booth import Booth
 from threshlab_audio.events import Inbox, Quit, clock
+from threshlab_audio.gate import Sound
 from threshlab_audio.tenant import Tenant
 from threshlab_audio.view import View
-from threshlab_protocol.audio import Stereo, unpack
+from threshlab_protocol.audio import unpack
 from threshlab_protocol.errors import InvalidError, RefusedError, ThreshlabError
 from threshlab_protocol.logs import Throttled
 from threshlab_protocol.messages import Message, Ok
@@ -20,6 +24,10 @@ from threshlab_protocol.messages.engine import StatusRequest
 from threshlab_protocol.transport import Request, Server
 
 MAX_WAITING = 16
+MAX_MEASURING = 4
+# A frame of up to 2.7 s at 48 kHz is measured in about 10 ms. A longer one goes to a thread, since
+# the loop must be free to fade out what is playing.
+BRIEF_BYTES = 2**20
 
 ACCEPTS = (
     StatusRequest,
@@ -38,10 +46,21 @@ ACCEPTS = (
     m.Silence,
 )
 
+Measured = Callable[[], Sound | None]
+"""Gives what `measure` does, or raises its refusal."""
+
 log = logging.getLogger(__name__)
 
 
-def answer(booth: Booth, message: Message, audio: memoryview | None = None) -> Message:
+def measure(booth: Booth, message: Message, audio: memoryview | None) -> Sound | None:
+    """The sound that came with a request, if any did."""
+    loop = isinstance(message, m.Background)
+    if audio is None or (loop and not audio):
+        return None
+    return booth.measure(unpack(audio), loop=loop)
+
+
+def answer(booth: Booth, message: Message, sound: Measured) -> Message:
     """Carry out one request, without waiting."""
     match message:
         case StatusRequest():
@@ -49,19 +68,20 @@ def answer(booth: Booth, message: Message, audio: memoryview | None = None) -> M
         case m.Acquire():
             return booth.acquire(message)
         case m.Check():
-            return booth.check(_sound(audio))
+            try:
+                return booth.check(_needed(sound()))
+            except RefusedError as error:
+                return m.Checked(level_db_spl=math.inf, headroom_db=-math.inf, problem=str(error))
         case m.Silence():
             booth.silence()
             return Ok()
-    return _answer_holder(booth, booth.renew(getattr(message, "lease", "")), message, audio)
+    return _answer_holder(booth, booth.renew(getattr(message, "lease", "")), message, sound)
 
 
-def _answer_holder(
-    booth: Booth, tenant: Tenant, message: Message, audio: memoryview | None
-) -> Message:
+def _answer_holder(booth: Booth, tenant: Tenant, message: Message, sound: Measured) -> Message:
     match message:
         case m.Present():
-            booth.present(tenant, message, _sound(audio))
+            booth.present(tenant, message, _needed(sound()))
         case m.Prompt():
             booth.prompt(tenant, message)
         case m.Collect():
@@ -75,16 +95,16 @@ def _answer_holder(
         case m.Show():
             booth.show(message.text)
         case m.Background():
-            booth.background(tenant, unpack(audio) if audio else None)
+            booth.background(tenant, sound())
         case m.Release():
             booth.release(tenant, message.text)
     return booth.status() if isinstance(message, m.Present | m.Prompt | m.Renew) else Ok()
 
 
-def _sound(audio: memoryview | None) -> Stereo:
-    if audio is None:
+def _needed(sound: Sound | None) -> Sound:
+    if sound is None:
         raise InvalidError("this request needs a frame of audio")
-    return unpack(audio)
+    return sound
 
 
 class _Waiting(NamedTuple):
@@ -104,6 +124,8 @@ class Service:
         self._show = show
         self._refusals = Throttled(log)
         self._waiting: list[_Waiting] = []
+        self._measurer = ThreadPoolExecutor(1, "measurer")
+        self._measuring: deque[tuple[Request, Future[Sound | None]]] = deque()
 
     def run(self) -> None:
         """Serve until `Quit` is posted."""
@@ -112,6 +134,10 @@ class Service:
         poller.register(self._inbox.fileno(), zmq.POLLIN)
         try:
             while self._catch_up():
+                while self._measuring and self._measuring[0][1].done():
+                    measured, future = self._measuring.popleft()
+                    self._serve(measured, future.result)
+                    self._booth.tick()
                 self._answer_waiting()
                 if self._show:
                     self._show(self._booth.view())
@@ -122,9 +148,10 @@ class Service:
                 if not self._catch_up():
                     break
                 if asked and (request := self._server.receive(0)):
-                    self._serve(request)
+                    self._take(request)
         finally:
             self._booth.vacate("the booth shut down")
+            self._measurer.shutdown(wait=False, cancel_futures=True)
 
     def _catch_up(self) -> bool:
         for event in self._inbox.drain():
@@ -134,11 +161,36 @@ class Service:
         self._booth.tick()
         return True
 
-    def _serve(self, request: Request) -> None:
+    def _take(self, request: Request) -> None:
+        message, audio = request.message, request.audio
+        is_sound = isinstance(message, m.Check | m.Present | m.Background)
+        is_long = is_sound and audio is not None and audio.nbytes > BRIEF_BYTES
+        # Backgrounds keep their order, so that one which was withdrawn cannot start afterwards.
+        follows = isinstance(message, m.Background) and any(
+            isinstance(earlier.message, m.Background) for earlier, _ in self._measuring
+        )
+        if not (is_long or follows):
+            self._serve(request, partial(measure, self._booth, message, audio))
+        elif len(self._measuring) >= MAX_MEASURING:
+            problem = f"the booth is already measuring {MAX_MEASURING} long sounds"
+            self._server.reply(request, RefusedError("busy", problem))
+        else:
+            future = self._measurer.submit(self._measure_whole, request)
+            future.add_done_callback(lambda _: self._inbox.ring())
+            self._measuring.append((request, future))
+
+    def _measure_whole(self, request: Request) -> Sound | None:
+        """With the figures that a `Sound` would otherwise work out later, in the loop."""
+        sound = measure(self._booth, request.message, request.audio)
+        if sound:
+            _ = sound.rms_pa if isinstance(request.message, m.Check) else (sound.rms_pa, sound.dose)
+        return sound
+
+    def _serve(self, request: Request, sound: Measured) -> None:
         message = request.message
         reply: Message | ThreshlabError
         try:
-            reply = answer(self._booth, message, request.audio)
+            reply = answer(self._booth, message, sound)
         except ThreshlabError as error:
             self._refusals.warning("refused %s: %s", type(message).__name__, error)
             reply = error

@@ -10,7 +10,6 @@ from threshlab_audio.events import clock
 from threshlab_audio.gate import Gate, Sound
 from threshlab_audio.levels import Pair
 from threshlab_audio.output import Output
-from threshlab_protocol.audio import Stereo
 from threshlab_protocol.errors import RefusedError
 from threshlab_protocol.messages.booth import Checked
 
@@ -21,9 +20,9 @@ _ACCOUNT_EVERY_S = 0.5
 class Speaker:
     def __init__(self, output: Output, gate: Gate) -> None:
         self.output = output
+        self.gate = gate
         self.problem: str | None = None  # Why the device is not there.
         self.background: Sound | None = None  # What trials must have under them, running or not.
-        self._gate = gate
         self._numbers = count()
         self._loop: tuple[Sound, Dose] | None = None
         self._charged_to_s = 0.0
@@ -33,24 +32,22 @@ class Speaker:
         """Audio time."""
         return clock() + self.output.skipped_s
 
-    def check(self, pressure_pa: Stereo) -> Checked:
-        return self._gate.check(pressure_pa, over=self.background)
+    def check(self, sound: Sound) -> Checked:
+        return self.gate.check(sound, over=self.background)
 
-    def admit(self, pressure_pa: Stereo, dose: Dose, *, wait_s: float) -> Sound:
+    def admit(self, sound: Sound, dose: Dose, *, wait_s: float) -> None:
         """Clear a trial that will play after `wait_s` more of the background."""
         self._need_device()
-        sound = self._gate.clear(pressure_pa, over=self.background)
+        self.gate.clear(sound, over=self.background)
         under = _dose_ahead(self.background, wait_s + sound.duration_s)
         # The true dose takes an FFT, which a sound that is wanted at once should not wait for.
         if not dose.allows(sound.most_dose + under):
             _need_dose(dose, sound.dose + under)
-        return sound
 
-    def admit_loop(self, pressure_pa: Stereo, dose: Dose) -> Sound:
+    def admit_loop(self, sound: Sound, dose: Dose) -> None:
         self._need_device()
-        sound = self._gate.clear(pressure_pa, loop=True)
+        self.gate.clear(sound)
         _need_dose(dose, _dose_ahead(sound, 0))
-        return sound
 
     def play(self, sound: Sound, dose: Dose, onset_s: float) -> int:
         """Returns the number under which the output will report on it."""

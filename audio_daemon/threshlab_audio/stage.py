@@ -14,10 +14,10 @@ from threshlab_audio import tones
 from threshlab_audio.config import Words
 from threshlab_audio.dose import Dose
 from threshlab_audio.events import Finished, Started
+from threshlab_audio.gate import Sound
 from threshlab_audio.jobs import Answer, Job, Reading, Trial
 from threshlab_audio.speaker import Speaker
 from threshlab_audio.view import Feedback, Light, View
-from threshlab_protocol.audio import Stereo
 from threshlab_protocol.errors import RefusedError
 from threshlab_protocol.messages.booth import Result
 from threshlab_protocol.text import printable
@@ -60,10 +60,11 @@ class Stage:
         else:
             self._launch()
 
-    def set_background(self, pressure_pa: Stereo | None, dose: Dose) -> None:
-        if isinstance(self.job, Trial) and pressure_pa is not None:
-            raise RefusedError("busy", "the background cannot change during a trial")
-        sound = None if pressure_pa is None else self._speaker.admit_loop(pressure_pa, dose)
+    def set_background(self, sound: Sound | None, dose: Dose) -> None:
+        if sound:
+            if isinstance(self.job, Trial):
+                raise RefusedError("busy", "the background cannot change during a trial")
+            self._speaker.admit_loop(sound, dose)
         self._speaker.background, self._dose = sound, dose
         if self._volume_step is None:
             self._speaker.stop_loop()
@@ -193,8 +194,9 @@ class Stage:
             return
         rate_hz = self._speaker.output.card.rate_hz
         noise = tones.noise(_REFERENCE_BAND_HZ, REFERENCE_DB_SPL, tones.BOTH, rate_hz)
+        reference = self._speaker.gate.measure(noise, loop=True)
         try:
-            reference = self._speaker.admit_loop(noise, self._dose)
+            self._speaker.admit_loop(reference, self._dose)
         except RefusedError as error:
             self.spoil(f"the volume could not be set: {error}")
             return

@@ -10,7 +10,7 @@ from threshlab_audio.daemon import Mode, equip
 from threshlab_audio.events import KeyPressed, clock
 from threshlab_audio.memory import Memory
 from threshlab_audio.output import VirtualOutput
-from threshlab_audio.service import answer
+from threshlab_audio.service import answer, measure
 from threshlab_protocol.errors import RefusedError
 
 
@@ -48,7 +48,7 @@ class Local:
     def ask(self, request, reply, *, audio=None, timeout_s=None):
         self.run()
         request = msgspec.convert(msgspec.to_builtins(request), type(request))
-        answered = answer(self.booth, request, audio)
+        answered = answer(self.booth, request, lambda: measure(self.booth, request, audio))
         self.run()
         assert isinstance(answered, reply)
         return answered

@@ -1,6 +1,7 @@
 """Profiles, response files and the equaliser; then the whole walk, on a simulated headphone."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from unittest.mock import Mock
 
 import msgspec
 import numpy as np
@@ -10,10 +11,12 @@ from tests.booth import measures
 from tests.booth.remote import RATE
 from tests.support import refusal
 from threshlab.commands.calibrate import read_response
+from threshlab_audio import calibrating
 from threshlab_audio.calibrating import response_from
 from threshlab_audio.card import devices
 from threshlab_audio.config import Config
 from threshlab_audio.equaliser import Equaliser
+from threshlab_audio.output import Card
 from threshlab_audio.profile import Ear, Profile, find_profile
 from threshlab_audio.retspl import FREQUENCIES_HZ
 from threshlab_protocol.errors import InvalidError
@@ -44,6 +47,17 @@ def test_a_profile_belongs_to_its_device_channels_and_headphones():
     with pytest.raises(InvalidError, match="say which is plugged in"):
         find_profile("card", Config())
     assert find_profile("card", Config(headphones="hda 200")) == newer
+
+
+def test_a_calibration_that_would_lose_to_one_dated_later_does_not_begin(monkeypatch):
+    path = msgspec.structs.replace(PROFILE, date=datetime.now() + timedelta(days=2)).save()
+    output = Mock(card=Card(name="card", rate_hz=RATE, bits=24))
+    monkeypatch.setattr(calibrating, "CardOutput", lambda *_: output)
+    meter = Mock(couple=Mock(side_effect=InterruptedError))
+    with pytest.raises(InvalidError, match=path.name):
+        calibrating.calibrate(Config(headphones="hda 200"), meter, {}, {})
+    with pytest.raises(InterruptedError):
+        calibrating.calibrate(Config(headphones="DD45"), meter, {}, {})
 
 
 def test_db_hl_is_offered_only_where_the_level_is_right():

@@ -1,7 +1,9 @@
 """The ceiling, the peak and the dose, measured on what reaches the output."""
 
+import sys
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from tests.booth.local import Local, refused
 from tests.booth.remote import RATE, Remote, loudest, noise, tone
 from tests.support import refusal
 from threshlab_audio import dose
+from threshlab_audio.card import player
 from threshlab_audio.profile import Ear, Profile
 from threshlab_protocol.errors import InvalidError, ThreshlabError
 from threshlab_protocol.messages import booth as m
@@ -223,3 +226,23 @@ def test_the_background_counts_and_stops_short_of_the_dose():
         remote.present(tone(0))
     remote.prompt()
     assert local.tape.looping is None
+
+
+def test_a_stop_keeps_the_next_sound_a_window_clear_of_one_that_was_just_starting(monkeypatch):
+    """The trial fades last, though it is told first: it is too near its start to be withdrawn."""
+    mixer = Mock(samplerate=RATE, actions=[], latency=0.04, time=0.0)
+    idle = Mock(done_frames=0, actual_time=0.04, stats=Mock(max_blocksize=256))
+    mixer.play_buffer.return_value = mixer.play_ringbuffer.return_value = idle
+    monkeypatch.setattr(player, "clock", lambda: 0.0)
+    monkeypatch.setitem(sys.modules, "rtmixer", Mock(RingBuffer=lambda *_, **__: ring))
+    ring = Mock(write_available=0)
+    card = player.Player(mixer, (1, 2), print)
+    card.has_clock = True
+    first = np.ones((RATE, 2), np.float32)
+    card.loop(tone(), 0.2)
+    card.play(1, first, 0.06)
+    card.fade_sound()
+    card.fade_loop()
+    card.play(2, tone(), 0)
+    silent_s = 0.06 + np.flatnonzero(first[:, 0])[-1] / RATE
+    assert mixer.play_buffer.call_args.args[2] >= silent_s + 0.05

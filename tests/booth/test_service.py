@@ -2,19 +2,24 @@
 
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import psutil
 import pytest
 
-from tests.booth.local import refused
+from tests.booth.local import Local, refused
 from tests.booth.remote import tone
 from tests.protocol.services import until
 from tests.support import THRESHLAB, refusal
+from threshlab_audio.events import Inbox, Quit
+from threshlab_audio.service import ACCEPTS, Service
 from threshlab_protocol.child import Child
+from threshlab_protocol.messages import Ok
 from threshlab_protocol.messages import booth as m
-from threshlab_protocol.transport import Endpoint
+from threshlab_protocol.transport import Client, Endpoint, Server
 
 
 @pytest.fixture
@@ -75,6 +80,64 @@ def test_bad_requests_are_refused_and_the_booth_goes_on(child, hold):
         with refused("invalid"):
             remote.client.ask(m.Check(), m.Checked, audio=audio)
     assert remote.trial(tone()).outcome == "answered"
+
+
+@pytest.mark.parametrize("kind", ["check", "trial", "background"])
+def test_a_stop_does_not_wait_for_a_long_sound_to_be_measured(hold, kind):
+    measuring, stopped = threading.Event(), threading.Event()
+
+    def serve():
+        measure = local.booth.measure
+
+        def slowly(pressure_pa, *, loop):
+            if len(pressure_pa) > 48_000:
+                measuring.set()
+                assert stopped.wait(30)
+            return measure(pressure_pa, loop=loop)
+
+        local.booth.measure = slowly
+        Service(local.booth, server, inbox, None).run()
+
+    with (
+        closing(Inbox()) as inbox,
+        Server("tcp://127.0.0.1:*", ACCEPTS, role="booth", takes_audio=True) as server,
+        Client(Endpoint(server.address), "booth") as other,
+        ThreadPoolExecutor(1) as booth_thread,
+        ThreadPoolExecutor(1) as console_thread,
+    ):
+        local = booth_thread.submit(Local).result()
+        booth_thread.submit(serve)
+        try:
+            remote = hold(Endpoint(server.address))
+            remote.tell(m.Background, tone(60, 1))
+            send = {
+                "check": remote.check,
+                "trial": remote.present,
+                "background": lambda sound: remote.tell(m.Background, sound),
+            }[kind]
+            sent = console_thread.submit(send, tone(70, 10))
+            assert measuring.wait(30)
+            other.ask(m.Silence(), Ok, timeout_s=10)
+            assert local.tape.looping is None
+            stopped.set()
+            if kind == "check":
+                assert sent.result().level_db_spl == pytest.approx(70, abs=1e-3)
+            else:
+                with refused("silenced"):
+                    sent.result()
+            assert (local.tape.played, local.tape.looping) == ([], None)
+        finally:
+            stopped.set()
+            inbox.post(Quit())
+
+
+def test_a_long_sound_meets_the_same_limits(child, hold):
+    remote = hold(child.endpoint)
+    assert "NaN" in remote.check(tone(60, 5) * float("nan")).problem
+    remote.tell(m.Background, tone(84, 5))
+    with refused("unsafe", "with the background"):
+        remote.present(tone(85, 5))
+    assert remote.trial(tone(83, 5)).outcome == "answered"
 
 
 def test_a_killed_booth_still_has_the_answer_and_the_dose(hold):

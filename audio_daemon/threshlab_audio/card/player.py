@@ -206,7 +206,8 @@ class Player:
             samples[first : voice.silent_from] *= self._ramp[: max(size - first, 0)]
             samples[voice.silent_from :] = 0
         # What comes next was cleared alone, so it may not share a window with this.
-        self._clear_s = max(clock(), voice.start_s) + ahead_s + FADE_S + WINDOW_S
+        clear_s = max(clock(), voice.start_s) + ahead_s + FADE_S + WINDOW_S
+        self._clear_s = max(self._clear_s, clear_s)
 
     def _let_go(self, voice: _Voice) -> bool:
         """The callback follows a cancel's pointer to its action, so both must live until then."""
