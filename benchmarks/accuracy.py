@@ -84,6 +84,15 @@ def coverage() -> Iterator[Figure]:
             outcome = blocks(DECIBELS.changed(task=task), kind, listeners)
             met = outcome.coverage >= 0.9
             yield Figure(f"interval covers: {task}, {kind}", covering(outcome), "90%", met)
+    for kind, least in (("typical", 0.93), ("shallow", 0.9)):
+        outcome = blocks(Procedure(low=0, high=40), kind, 2_000)
+        met = least <= outcome.coverage <= (0.98 if kind == "typical" else 1)
+        target = "93–98%" if kind == "typical" else "90%"
+        yield Figure(f"interval covers: 3afc, {kind}, on 0..40 dB", covering(outcome), target, met)
+    outcome = blocks(Procedure(low=0.2, high=300, scale="log"), "shallow", 2_000)
+    yield Figure(
+        "interval covers: 3afc, shallow, on the log range of pitch-tone", covering(outcome)
+    )
     for task, width in (("3afc", 6), ("3afc", 10), ("2afc", 10), ("yes-no", 6)):
         outcome = blocks(DECIBELS.changed(task=task, stop_width=width), listeners=1_500)
         yield Figure(

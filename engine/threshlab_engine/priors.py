@@ -15,9 +15,9 @@ _FALSE_ALARMS = np.array([0.01, 0.08, 0.2, 0.45])
 _FALSE_ALARM_WEIGHTS = np.array([0.35, 0.35, 0.25, 0.05])
 
 # Intervals use a prior of their own, calibrated by simulation to cover 93% to 98% where the
-# assumed slope is about right. A short block says little about the slope, so where the range has
-# room for a far shallower function, the weight lies on slopes far from the assumed one: that keeps
-# 90% covered where it is wrong by 3x. In a narrow range such a function could not be measured.
+# assumed slope is about right. A short block says little about the slope, so the weight lies on
+# slopes far from the assumed one: that keeps 90% covered where it is wrong by 3x. A narrow log
+# range is spared that width: its slope has no unit to get wrong, and follows the exponent of d′.
 _WARY_SLOPE_WEIGHTS = np.array([0.07, 0.115, 0.05, 0.04, 0.05, 0.135, 0.54])
 # Yes/no tells the slope sooner, so it needs less of that.
 _WARY_YES_NO_SLOPE_WEIGHTS = np.array([0.04, 0.1, 0.1, 0.09, 0.1, 0.17, 0.4])
@@ -64,5 +64,5 @@ def for_intervals(procedure: Procedure) -> Floats:
     """[slope, lapse]: what turns the weights above into those that intervals use."""
     roomy = given(procedure.slope) * procedure.span >= _ROOMY
     wary = _WARY_YES_NO_SLOPE_WEIGHTS if procedure.task == "yes-no" else _WARY_SLOPE_WEIGHTS
-    slopes = wary if roomy else _NARROW_SLOPE_WEIGHTS
+    slopes = wary if roomy or procedure.scale == "linear" else _NARROW_SLOPE_WEIGHTS
     return np.outer(slopes / SLOPE_WEIGHTS, _INTERVAL_LAPSE_WEIGHTS / LAPSE_WEIGHTS)

@@ -66,6 +66,16 @@ def test_beats_green_and_its_interval_covers(task):
     assert bayes.share_flagged("guessing", "not-reached") < 0.01
 
 
+@pytest.mark.parametrize("high", [40, 50])
+def test_a_narrow_linear_range_also_allows_for_a_slope_wrong_by_three(high):
+    covered = []
+    for seed in range(300):
+        midpoint = high * (0.2 + 0.5 * seed / 300)
+        e = run(logistic(midpoint, slope=0.5 / 3, lapse=0.02, seed=seed), high=high).estimate
+        covered.append(e.low <= midpoint + 3 * 0.753 <= e.high)
+    assert np.mean(covered) >= 0.9
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("method", ["bayes", "green", "quest"])
 @pytest.mark.parametrize("keys", [{"trials": 1_000}, {"trials": 100, "hypotheses": 10_000}])
