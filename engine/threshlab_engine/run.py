@@ -1,5 +1,6 @@
 """One track: a method, and the rules that all methods share."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from statistics import fmean
@@ -38,10 +39,11 @@ class Run:
 
     def extend(self, trials: Sequence[Trial]) -> None:
         procedure = self.procedure
-        if procedure.scale == "log":
-            for trial in trials:
-                if trial.value is not None and trial.value <= 0:
-                    raise InvalidError(f"a value on a log scale must be above 0, not {trial.value}")
+        if procedure.scale == "log" and (least := _least(trials)) <= 0:
+            raise InvalidError(f"a value on a log scale must be above 0, not {least}")
+        fits_weibull = procedure.method == "constant" and procedure.function == "weibull"
+        if fits_weibull and (least := _least(trials)) < 0:
+            raise InvalidError(f"a Weibull function cannot be fitted to a value of {least}")
         if procedure.repeat_first and not self.trials:
             trials = self._without_repeats(trials)
         if procedure.stop_variance is None:
@@ -127,6 +129,10 @@ class Run:
             posterior=self._posterior.belief().curve() if detail else None,
             curve=curve_of(self.procedure, estimate) if detail else None,
         )
+
+
+def _least(trials: Sequence[Trial]) -> float:
+    return min((trial.value for trial in trials if trial.value is not None), default=math.inf)
 
 
 def curve_of(procedure: Procedure, estimate: Estimate) -> Curve | None:

@@ -67,9 +67,9 @@ class Worker:
             self._deliver(request, self._ask(request.message))
 
     def _ask(self, message: Message) -> Reply:
+        reused = self._running is not None
         try:
-            if self._running is None or not self._running[0].is_alive():
-                self._running = _start()
+            self._running = self._running or _start()
             pipe = self._running[1]
             pipe.send(message)
             reply: Message = pipe.recv()
@@ -77,6 +77,9 @@ class Worker:
             self._running = None
             if not self._closed:
                 log.warning("the process for %s was lost", self._jobs)
+                # It may have died while idle. A request changes nothing, so it can be sent again.
+                if reused:
+                    return self._ask(message)
             return RefusedError("internal", f"the engine's process for {self._jobs} was lost")
         return reply
 

@@ -39,7 +39,7 @@ from threshlab_protocol.messages.procedure import Procedure
         ({"method": "green", "midpoints": []}, "0 entries"),
         ({"method": "limits", "p_target": 0.8}, "takes no p_target"),
         ({"methd": "green"}, "did you mean 'method'"),
-        ({"task": "3AFC"}, "did you mean '3afc'"),
+        ({"task": "3-afc"}, "did you mean '3afc'"),
     ],
 )
 def test_an_impossible_setting_is_refused_with_its_cause(keys, cause):
@@ -123,11 +123,13 @@ def test_whatever_is_accepted_runs_in_range_and_the_same_with_no_state(
     except ThreshlabError:
         return
     assert track.procedure.resolved() == track.procedure
+    fits_weibull = method == "constant" and keys.get("function") == "weibull"
+    only_positive = fits_weibull or keys.get("scale") == "log"
     for response, value in answers:
         if track.done:
             break
         assert track.next_is_catch or low <= track.next_value <= low + span
-        track.record(response, value if value is None or keys.get("scale") != "log" else abs(value))
+        track.record(response, abs(value) if value and only_positive else value)
     estimate = track.estimate
     grid._cache.clear()
     stateless = step(track, detail=True)
@@ -136,3 +138,10 @@ def test_whatever_is_accepted_runs_in_range_and_the_same_with_no_state(
     if method != "constant" and estimate.threshold is not None:
         assert -math.inf < estimate.low <= estimate.threshold <= estimate.high < math.inf
     assert pool([track, track]).estimate.p_target == request(track).procedure.p_target
+
+
+def test_a_value_that_its_fit_could_not_take_is_refused_as_it_is_recorded():
+    track = Track(method="constant", function="weibull", low=1, high=2)
+    with pytest.raises(ThreshlabError, match="Weibull"):
+        track.record(True, -1)
+    assert track.history == ()

@@ -100,9 +100,7 @@ def has_ended(process):
 
 def test_a_lost_worker_is_replaced(engine):
     expected = ask(engine, FIT, Fit)
-    worker = worker_of(engine)
-    worker.kill()
-    until(lambda: has_ended(worker))
+    worker_of(engine).kill()
     assert ask(engine, FIT, Fit) == expected
 
 
