@@ -47,6 +47,7 @@ class Results(NamedTuple):
     silent: np.ndarray
     errors: np.ndarray  # NaN with no response.
     covered: np.ndarray
+    near_ceiling: np.ndarray
 
     @property
     def rmse(self) -> float:
@@ -62,7 +63,8 @@ def _one(listener: Listener, number: int, settings: dict) -> tuple:
     silent = sum(trial.level is None for trial in done.history)
     truth = listener.thresholds
     covered = (column(done, "low") <= truth) & ~(column(done, "high") < truth)
-    return len(done.history) - silent, silent, column(done, "threshold") - truth, covered
+    near = ["near-ceiling" in each.flags for each in done.estimates.values()]
+    return len(done.history) - silent, silent, column(done, "threshold") - truth, covered, near
 
 
 def results(group: list[Listener], **settings: object) -> Results:
@@ -134,7 +136,10 @@ def ceilings(group: list[Listener]) -> Iterator[Figure]:
     excess = np.array([listener.thresholds for listener in group]) - np.tile(BOOTH_CEILINGS, 2)
     beyond, no_response = excess > 0, np.isnan(capped.errors)
     over = excess[beyond & ~no_response]
-    rest = f"; the rest at most {over.max():.2f} dB above it" if len(over) else ""
+    rest = ""
+    if len(over):
+        told = capped.near_ceiling[beyond].sum()
+        rest = f"; the rest at most {over.max():.2f} dB above it, {told} flagged `near-ceiling`"
     yield Figure(
         f"default booth: thresholds above its ceiling ({beyond.any(axis=1).mean():.1%} of "
         "listeners have one) reported as no response",

@@ -1,5 +1,7 @@
 """Both methods on listeners whose thresholds are known."""
 
+from random import Random
+
 import numpy as np
 import pytest
 
@@ -98,6 +100,23 @@ def test_thresholds_a_little_under_the_ceiling_get_a_number_promptly(under, rng)
     assert len(audiogram.history) < 14 * 13
 
 
+def test_a_number_close_under_the_ceiling_says_so():
+    # Only tones at the ceiling are heard, so nothing shows where the listener's curve levels off.
+    audiogram = Audiogram(ceiling=77.5, ears=["right"], frequencies=[1000, 4000])
+    while not audiogram.done:
+        tone = audiogram.next_tone
+        audiogram.record(tone.level > (76 if tone.frequency == 4000 else 55))
+    assert flagged(audiogram, "near-ceiling") == {("right", 4000)}
+
+
+@pytest.mark.parametrize("catch_rate", [0, 0.1])
+def test_pressing_at_random_is_flagged_once_even_with_no_silent_trials(catch_rate):
+    audiogram, coin = Audiogram(seed=1, max_tones=150, catch_rate=catch_rate), Random(1)
+    while not audiogram.done:
+        audiogram.record(coin.random() < 0.5)
+    assert {each.flags.count("false-alarms") for each in audiogram.estimates.values()} == {1}
+
+
 @both_methods
 def test_only_the_worse_ear_is_flagged_and_only_where_it_is_far_worse(method, rng):
     truth = NORMAL + np.array([0] * 7 + [0, 10, 20, 20, 50, 70, 115])
@@ -188,6 +207,7 @@ def test_ceilings_may_be_given_by_frequency(ceiling):
         ({"ceiling": None}, "ceiling"),
         ({"ceiling": [80, 80]}, "2 levels for 7"),
         ({"ceiling": {500: 80}}, "1000 Hz"),
+        ({"ceiling": 40, "ceilings": [100] * 14}, "ceiling="),
         ({"method": "bekesy"}, "hughson-westlake"),
         ({"precison": 3}, "precision"),
         ({"catch_rate": 1}, "catch_rate"),
@@ -201,7 +221,7 @@ def test_impossible_settings_name_their_cause(settings, cause):
 
 def test_a_bad_answer_is_refused_and_loses_nothing():
     audiogram = Audiogram()
-    for arguments in [("no",), (None,), (True, 500)]:
+    for arguments in [("no",), (None,), (True, 500), (True, "loud")]:
         with pytest.raises(ThreshlabError):
             audiogram.record(*arguments)
     audiogram.record(np.True_, level=35)

@@ -89,7 +89,7 @@ def test_there_is_no_db_hl_without_reference_levels(calibration, cause):
         sounds.reference_levels(booth, (500, 3000))
 
 
-@pytest.mark.parametrize("typed", ["500,1000", "500, 1000", "500; 1000", [500, 1000], "1000 500"])
+@pytest.mark.parametrize("typed", ["500,1000", "500, 1000", "[1000, 500]", [500, 1000]])
 def test_frequencies_may_be_typed_in_any_usual_way(typed):
     assert read_settings({"frequencies": typed}).procedure().frequencies == (500, 1000)
 
@@ -99,7 +99,8 @@ def test_frequencies_may_be_typed_in_any_usual_way(typed):
     [
         ({"masking": True}, "ear=left"),
         ({"masking_level": 60, "ear": "left"}, "masking=true"),
-        ({"frequencies": ""}, "one or more"),
+        ({"frequencies": []}, "one or more"),
+        ({"frequencies": "500; 1000"}, "'500; 1000' is not a number"),
         ({"precision": 0}, "precision"),
     ],
 )

@@ -8,7 +8,7 @@ from threshlab_console.audiogram.averages import plotted_level
 from threshlab_protocol.messages.audiogram import EARS, Ear, Place
 from threshlab_protocol.messages.engine import Estimate
 
-_DOUBTS = {"cross-hearing", "false-alarms", "not-bracketed"}
+_DOUBTS = {"cross-hearing", "false-alarms", "near-ceiling", "not-bracketed"}
 
 
 class Mark(NamedTuple):

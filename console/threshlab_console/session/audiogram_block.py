@@ -19,7 +19,7 @@ from threshlab_console.experiments import Setup, TrialSound
 from threshlab_console.session.blocks import Block, Next, Standing
 from threshlab_console.session.booth_link import BoothLink
 from threshlab_console.session.cue import Cue
-from threshlab_console.session.levels import FREE_BELOW_DB_SPL, MAX_RISE_DB
+from threshlab_console.session.levels import rise_limit
 from threshlab_console.session.plan import Item
 from threshlab_console.session.seeds import Draw, generator
 from threshlab_console.store import Attempt, BlockRow
@@ -125,7 +125,7 @@ class AudiogramBlock(Block):
             for each in trials
             if each.value is not None
         ]
-        limit_db_spl = max(max(played_db_spl, default=0) + MAX_RISE_DB, FREE_BELOW_DB_SPL)
+        limit_db_spl = rise_limit(max(played_db_spl, default=0))
         limit_db_hl = round(limit_db_spl - _reference(self.setups[track - 1]), 6)
         return level_db_hl if level_db_hl <= limit_db_hl else limit_db_hl // 5 * 5
 

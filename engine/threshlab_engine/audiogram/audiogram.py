@@ -30,6 +30,8 @@ class Audiogram:
     """
 
     def __init__(self, *, ceiling: Ceiling = DEFAULT_CEILING_DB_HL, **settings: Any) -> None:
+        if "ceilings" in settings:
+            raise InvalidError("give the loudest tones allowed as ceiling=, not ceilings=")
         ceilings = _ceilings(ceiling, parse(AudiogramProcedure, settings))
         self.procedure = parse(AudiogramProcedure, {"ceilings": ceilings} | settings)
         self.history: tuple[AudiogramTrial, ...] = ()
@@ -59,7 +61,10 @@ class Audiogram:
         if heard not in (True, False):
             raise InvalidError(f"heard must be True or False, not {heard!r}")
         tone = self.next_tone
-        played = tone.level if level is None else float(level)
+        try:
+            played = tone.level if level is None else float(level)
+        except (TypeError, ValueError, OverflowError):
+            raise InvalidError(f"a level is a number, not {level!r}") from None
         history = (*self.history, AudiogramTrial(tone.ear, tone.frequency, played, bool(heard)))
         self._step = answer(AudiogramRequest(procedure=self.procedure, history=history))
         self.history = history

@@ -32,6 +32,11 @@ _UNDECIDED = (0.002, 0.975)
 # If they run out first, the threshold gets a number only when that chance is under the doubt.
 _MAX_TONES_AT_CEILING = 24
 _DOUBT = 0.025
+# An interval that ends within an audiometer's step of the ceiling leans on the assumed slope, since
+# no clearly audible tone could be played.
+_CLOSE_DB = 5.0
+# False alarms of this rate, once they are this sure, are flagged even with no silent trials.
+_FREE_PRESSES, _SURE = 0.3, 0.9
 
 
 def findings(
@@ -50,6 +55,8 @@ def findings(
         for own, summary in zip(answers, summaries, strict=True)
     ]
     estimates = [threshold.estimate() for threshold in thresholds]
+    if manner[manners().false_alarms >= _FREE_PRESSES].sum() > _SURE:
+        estimates = [flags.pressing_freely(estimate) for estimate in estimates]
     played = sum(map(len, answers))
     needs = np.array([threshold.tones_needed for threshold in thresholds])
     if not needs.any() and played >= procedure.min_tones:
@@ -135,6 +142,8 @@ class _Threshold:
         unheard = False in self._at_ceiling and self._p_above_ceiling > 0.5
         if self._beyond and (unheard or not self.tones_needed):
             estimate = flags.no_response(self._ceiling, above=min(self._low, self._ceiling))
+        elif self._high > self._ceiling - _CLOSE_DB and not self.tones_needed:
+            estimate = flags.near_ceiling(estimate, self._ceiling)
         return flags.unfinished(estimate) if self.tones_needed else estimate
 
 

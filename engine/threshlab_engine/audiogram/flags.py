@@ -38,6 +38,19 @@ def at_floor(estimate: Estimate) -> Estimate:
     return flagged(estimate, "not-bracketed", message)
 
 
+def near_ceiling(estimate: Estimate, ceiling: float) -> Estimate:
+    message = (
+        f"The interval comes close to {ceiling:g} dB HL, the loudest tone allowed, "
+        "so hearing may be worse than this."
+    )
+    return flagged(estimate, "near-ceiling", message)
+
+
+def pressing_freely(estimate: Estimate) -> Estimate:
+    message = "The subject often pressed whatever the level, so hearing may be worse than this."
+    return flagged(estimate, "false-alarms", message)
+
+
 def with_cross_hearing(places: Sequence[Place], estimates: Sequence[Estimate]) -> list[Estimate]:
     """Flag the worse ear wherever the two are 40 dB apart, give or take a standard error."""
     found = dict(zip(places, estimates, strict=True))
@@ -72,7 +85,10 @@ def with_false_alarms(
         f"The subject pressed in {sum(presses)} of {len(presses)} silent trials, "
         "so hearing may be worse than this."
     )
-    return [flagged(estimate, "false-alarms", message) for estimate in rated]
+    return [
+        estimate if "false-alarms" in estimate.flags else flagged(estimate, "false-alarms", message)
+        for estimate in rated
+    ]
 
 
 def _sd(estimate: Estimate) -> float:
