@@ -103,6 +103,8 @@ async def test_a_simulated_listener_needs_a_yes_for_a_booth_that_may_be_real(con
             await user.press("n", *"s1")
             await user.fill("answers", "5")
             assert form.listener().threshold == 5
+            await user.fill("answers", "a=1 b=-2")
+            assert (form.listener().threshold, form.listener().named) == (None, {"a": 1, "b": -2})
             await user.fill("booth", remote)
             await user.until(lambda: form.listener() is None)
             await user.fill("answers", "sim")

@@ -109,6 +109,8 @@ async def test_an_import_is_reviewed_and_fitted_if_its_task_is_known(
     labels = reports.Labels(task=task, scale="log")
     files = [each for each in written.paths if each.suffix == ".txt"]
     reports.import_mlp(store, reports.read_mlp(files, labels))
+    # These rows prove their task, but those of a staircase would not.
+    store.execute("UPDATE blocks SET settings = json_set(settings, '$.task', ?)", [task])
     async with console(size=(200, 50)) as user:
         await user.press("r")
         await user.sees("imported", "blocks pooled", shown)

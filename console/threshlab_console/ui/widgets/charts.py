@@ -30,7 +30,9 @@ _YES_NO = {
 
 def answer_words(track: TrackRow) -> dict[tuple[bool, bool], str]:
     """What each of `MARKS` means on this track."""
-    return _ANSWERS if track.setup and track.setup.procedure.task != "yes-no" else _YES_NO
+    if track.setup is None:
+        return _YES_NO | {(False, True): "right/yes", (False, False): "wrong/no"}
+    return _YES_NO if track.setup.procedure.task == "yes-no" else _ANSWERS
 
 
 def legend(track: TrackRow, trials: Sequence[Attempt]) -> str:

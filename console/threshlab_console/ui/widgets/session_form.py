@@ -13,7 +13,7 @@ from threshlab_console.ui.widgets.finder import Finder
 from threshlab_console.ui.widgets.tables import Column, Table
 from threshlab_console.ui.words import plain
 from threshlab_protocol.errors import InvalidError
-from threshlab_protocol.settings import parse
+from threshlab_protocol.settings import assignments, parse
 
 PERSON, SIMULATED = "the subject", "simulated"
 WATCHABLE_PACE_S = 0.6
@@ -91,13 +91,16 @@ class SessionForm(Vertical):
         answers = self.answers.chosen
         if answers == PERSON:
             return None
+        parts = [] if answers == SIMULATED else answers.split()
         try:
-            threshold = None if answers == SIMULATED else answers
-            return parse(Listener, {"threshold": threshold, "pace_s": WATCHABLE_PACE_S})
+            named = assignments(each for each in parts if "=" in each)
+            threshold = " ".join(each for each in parts if "=" not in each) or None
+            keys = {"threshold": threshold, "named": named, "pace_s": WATCHABLE_PACE_S}
+            return parse(Listener, keys)
         except InvalidError:
             raise InvalidError(
-                f"Answers takes {PERSON!r}, {SIMULATED!r} or a simulated listener's threshold,"
-                f" not {answers!r}"
+                f"Answers takes {PERSON!r}, {SIMULATED!r}, or a simulated listener's threshold"
+                f" as 5 or STEP=5, not {answers!r}"
             ) from None
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
