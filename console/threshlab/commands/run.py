@@ -8,7 +8,7 @@ from threshlab_console import wording
 from threshlab_console.session import LOCAL, Listener, Plan, Session, is_virtual, load_plan
 from threshlab_console.store import Subject
 from threshlab_protocol.errors import InvalidError
-from threshlab_protocol.settings import assignments, parse
+from threshlab_protocol.settings import assignments
 
 
 @click.command()
@@ -66,7 +66,7 @@ def command(
         return
     if subject is None:
         raise click.MissingParameter(param_hint="'--subject'", param_type="option")
-    listener = _listener(thresholds, pace)
+    listener = Listener.from_words(thresholds, pace_s=pace) if thresholds else None
     booth = booth or ("virtual" if listener else LOCAL)
     if is_virtual(booth) and not listener:
         raise InvalidError("nobody can hear a virtual booth: add --listener THRESHOLD")
@@ -81,18 +81,6 @@ def command(
         turn=row and row - 1,
     )
     headless.conduct(session, programs, data, as_json=as_json, patience_s=patience_s)
-
-
-def _listener(thresholds: tuple[str, ...], pace_s: float) -> Listener | None:
-    if not thresholds:
-        return None
-    named = assignments(each for each in thresholds if "=" in each)
-    plain = [each for each in thresholds if "=" not in each and each != "middle"]
-    keys = {"threshold": plain[-1] if plain else None, "named": named, "pace_s": pace_s}
-    try:
-        return parse(Listener, keys)
-    except InvalidError as error:
-        raise InvalidError(f"the simulated listener's {error}") from None
 
 
 def _outline(plan: Plan, *, seed: int, turn: int, as_json: bool) -> str:

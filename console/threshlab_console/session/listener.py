@@ -1,14 +1,16 @@
 """A simulated listener. It is told the value; it hears nothing."""
 
 import math
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Self
 
 from msgspec import Meta
 
 from threshlab_console.experiments import Setup
 from threshlab_console.session.plan import Plan
-from threshlab_protocol.errors import unknown
+from threshlab_protocol.errors import InvalidError, unknown
 from threshlab_protocol.messages import Record
+from threshlab_protocol.settings import assignments, parse
 
 LAPSE = 0.01
 FALSE_ALARM_RATE = 0.02
@@ -24,6 +26,16 @@ class Listener(Record, frozen=True, kw_only=True):
     threshold: float | None = None
     named: dict[str, float] = {}  # noqa: RUF012 (msgspec copies it)
     pace_s: Annotated[float, Meta(ge=0, le=600)] = 0.0  # The least time that it takes for a trial.
+
+    @classmethod
+    def from_words(cls, words: Sequence[str], *, pace_s: float) -> Self:
+        """Each is a threshold, STEP=THRESHOLD, or "middle"."""
+        named = assignments(word for word in words if "=" in word)
+        plain = " ".join(word for word in words if "=" not in word and word != "middle")
+        try:
+            return parse(cls, {"threshold": plain, "named": named, "pace_s": pace_s})
+        except InvalidError as error:
+            raise InvalidError(f"the simulated listener's {error}") from None
 
     def check(self, plan: Plan) -> None:
         known = {

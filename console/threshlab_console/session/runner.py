@@ -16,6 +16,7 @@ from threshlab_console.session.kinds import KINDS
 from threshlab_console.session.listener import Listener
 from threshlab_console.session.plan import Break
 from threshlab_console.session.pooling import qualified
+from threshlab_console.session.programs import LOCAL
 from threshlab_console.session.rules import Ending
 from threshlab_console.session.snapshot import Alert
 from threshlab_console.store import Attempt, Store, now, scored
@@ -26,6 +27,7 @@ from threshlab_protocol.transport import Engines
 log = logging.getLogger(__name__)
 
 POLL_S = 0.1  # How long an intent may wait while the subject thinks.
+LOCAL_POLL_S = 0.005  # There the subject's own keys may come as intents, and are timed.
 OVERDUE_S = 30.0
 MAX_IN_A_ROW = 3
 CALL = Alert("call", "The subject is calling: go to the booth, then resume.")
@@ -214,7 +216,7 @@ class Runner:
         began_s = time.monotonic()
         presses_s = began_s + (self._listener.pace_s if self._listener else 0.0)
         while True:
-            wait_s = POLL_S
+            wait_s = LOCAL_POLL_S if self._agenda.session.booth == LOCAL else POLL_S
             if simulated_key is not None:
                 if (due_s := presses_s - time.monotonic()) > 0:
                     wait_s = min(wait_s, due_s)

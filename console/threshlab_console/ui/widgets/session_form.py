@@ -13,7 +13,7 @@ from threshlab_console.ui.widgets.finder import Finder
 from threshlab_console.ui.widgets.tables import Column, Table
 from threshlab_console.ui.words import plain
 from threshlab_protocol.errors import InvalidError
-from threshlab_protocol.settings import assignments, parse
+from threshlab_protocol.settings import parse
 
 PERSON, SIMULATED = "the subject", "simulated"
 WATCHABLE_PACE_S = 0.6
@@ -93,10 +93,7 @@ class SessionForm(Vertical):
             return None
         parts = [] if answers == SIMULATED else answers.split()
         try:
-            named = assignments(each for each in parts if "=" in each)
-            threshold = " ".join(each for each in parts if "=" not in each) or None
-            keys = {"threshold": threshold, "named": named, "pace_s": WATCHABLE_PACE_S}
-            return parse(Listener, keys)
+            return Listener.from_words(parts, pace_s=WATCHABLE_PACE_S)
         except InvalidError:
             raise InvalidError(
                 f"Answers takes {PERSON!r}, {SIMULATED!r}, or a simulated listener's threshold"
