@@ -238,3 +238,10 @@ def test_memory_does_not_grow_with_the_study(store, tmp_path):
     peak(1)  # Loads the engine's tables.
     # 4,800 more trials are 600 kB as text, and their 200 blocks half of that.
     assert peak(45) - peak(5) < 150_000
+
+
+def test_subjects_come_in_the_order_that_people_count(store, out):
+    for subject in ["s10", "s2", "11", "s1", "9"]:
+        add_block(store, add_session(store, subject))
+    subjects = [row["subject"] for row in exported(store, out)["sessions"]]
+    assert subjects == ["9", "11", "s1", "s2", "s10"]

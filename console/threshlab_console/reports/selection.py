@@ -1,5 +1,6 @@
 """Which of the stored data goes out, and a walk through it that holds one subject at a time."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Selection:
     def walk(self, store: Store) -> Iterator[Visits]:
         self._check(store)
         is_empty = True
-        for subject in store.subjects():
+        for subject in sorted(store.subjects(), key=_as_people_count):
             if self.subjects and subject.id not in self.subjects:
                 continue
             visits = Visits(subject, [], [])
@@ -75,6 +76,12 @@ class Selection:
             for experiment in self.experiments:
                 if stored and experiment not in stored:
                     raise unknown("experiment", experiment, stored)
+
+
+def _as_people_count(subject: Subject) -> list[str | int]:
+    """s2 comes before s10."""
+    parts = re.split(r"([0-9]+)", subject.id)
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 EVERYTHING = Selection()
