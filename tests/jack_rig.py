@@ -92,7 +92,11 @@ class Rig:
         self._server = subprocess.Popen(
             ["jackd", *self._flags, "-n", self._name, *driver], env=env, **quiet
         )
-        subprocess.run(["jack_wait", "-w", "-t", "30"], env=env, check=True, **quiet)
+        # `jack_wait` would look only once a second.
+        deadline = time.monotonic() + 30
+        while b"system:" not in subprocess.run(["jack_lsp"], env=env, capture_output=True).stdout:
+            assert time.monotonic() < deadline, "the JACK server did not start"
+            time.sleep(0.02)
         if recorder:
             os.truncate(self._tape, self.position() // PERIOD * CYCLE.itemsize)
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -184,6 +184,7 @@ def fade(rig, remote, stop, *, background):
     else:
         remote.present(sound)
     until(lambda: rig.recording(rig.position() - 480).max() > 0.0316)
+    rig.settle(0.02)  # The tone has no ramp, and its own onset must not pass for a click.
     start, now_s = rig.position() - 480, time.perf_counter()
     stopped_s = stop() or now_s
     until(lambda: not rig.recording(rig.position() - 4800).any())
