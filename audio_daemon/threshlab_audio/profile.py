@@ -1,6 +1,7 @@
 """A calibration: what one pair of headphones gave, on one device, on one day."""
 
 import hashlib
+import re
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -18,6 +19,7 @@ from threshlab_protocol.messages.booth import Calibration
 from threshlab_protocol.settings import read_toml
 
 REFERENCE_HZ = 1000.0
+_CARD_NUMBER = re.compile(r"(?<=\(hw:)\d+")
 MAX_POINTS = 4000
 FULL_SCALE_RANGE_DB_SPL = (60, 150)
 RESPONSE_RANGE_DB = (-80, 40)
@@ -96,6 +98,8 @@ class Profile(Record, frozen=True, kw_only=True):
 def find_profile(device: str, config: Config) -> Profile | None:
     """The newest profile of this very device and these headphones, and never another's."""
     profiles = _profiles(device, config).values()
+    if not profiles:
+        _need_not_renumbered(device, config)
     if config.headphones and not profiles:
         raise InvalidError(
             f"the headphones {config.headphones!r} have no calibration on {device!r};"
@@ -108,6 +112,20 @@ def find_profile(device: str, config: Config) -> Profile | None:
             " say which is plugged in, with --headphones or in booth.toml"
         )
     return max(profiles, key=lambda each: each.date.timestamp(), default=None)
+
+
+def _need_not_renumbered(device: str, config: Config) -> None:
+    """ALSA numbers cards as it finds them. Taken for a new one, a card would have its volume reset.
+
+    Nor is its old profile used, since it may as well be a second card of the same make.
+    """
+    for profile in map(_load, sorted(_folder().glob("*.toml"))):
+        is_same = _CARD_NUMBER.sub("", profile.device) == _CARD_NUMBER.sub("", device)
+        if is_same and profile.device != device and profile.channels == config.channels:
+            raise InvalidError(
+                f"{device!r} has no calibration, but {profile.device!r} has: if the system has"
+                " renumbered that card, plug the cards in as before; or run `threshlab calibrate`"
+            )
 
 
 def need_none_later(device: str, config: Config) -> None:

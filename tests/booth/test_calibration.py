@@ -176,3 +176,12 @@ def test_a_knob_that_moved_saves_nothing(rig, tmp_path, private_home):
     terminal.expect("the left earphone gave .* nothing was saved")
     assert terminal.process.returncode == 1
     assert not list(private_home.glob("calibrations/*"))
+
+
+def test_a_card_that_alsa_has_renumbered_does_not_start_uncalibrated():
+    name = "Scarlett 2i2 USB: Audio (hw:{},0), ALSA"
+    msgspec.structs.replace(PROFILE, device=name.format(1)).save()
+    assert find_profile(name.format(1), Config())
+    with pytest.raises(InvalidError, match="renumbered"):
+        find_profile(name.format(2), Config())
+    assert find_profile("HDA Intel PCH: Analog (hw:1,0), ALSA", Config()) is None
