@@ -1,5 +1,6 @@
 """The `threshlab` command. A subcommand is imported only to run it, so `--help` is instant."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -59,6 +60,10 @@ def cli() -> None:
 def main() -> None:
     # Our matrices are small: BLAS threads cost more to start and wake than they save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Windows gives a file or a pipe its old code page, which lacks the charts and many a name.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         sys.exit(cli(prog_name="threshlab", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

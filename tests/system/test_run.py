@@ -217,3 +217,9 @@ def test_the_demo_prints_three_thresholds_and_keeps_its_data_apart(private_home)
     assert text.count("simulated") == text.count("3 pooled") == 3
     assert all(unit in text for unit in ("dB SPL (95%", "Hz (95%", "ms (95%"))
     assert not (private_home / "data").exists()
+
+
+def test_a_pipe_gets_utf_8_whatever_the_systems_code_page():
+    arguments = ["run", "pitch-tone", "--subject", "Łucja", "--listener", 5, "--set", "blocks=1"]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "subject Łucja" in output(*arguments, env=windows, encoding="utf-8")
