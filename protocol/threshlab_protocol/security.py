@@ -165,7 +165,8 @@ def _on_loopback(lab: Lab, address: Address) -> Member | None:
             f"this machine is in a lab but has no key in {home()}, or only a revoked one;"
             " see `threshlab lab join --help`"
         )
-    return next(iter(at_port + own), None)
+    exact = [member for member in at_port if member.address == address]
+    return next(iter(exact + at_port + own), None)
 
 
 def _secret(member: Member) -> str:

@@ -160,3 +160,9 @@ def test_status_fails_if_one_is_down_and_still_reports_the_rest():
     assert (engine["problem"], engine["status"]["type"]) == (None, "engine-status")
     assert f"cannot reach the booth at tcp://{nobody}" in booth["problem"]
     assert (done.returncode, done.stderr) == (1, "threshlab: 1 of 2 not well\n")
+
+
+def test_booths_at_one_port_of_two_loopback_addresses_have_a_key_each(on):
+    on("desk", "init --booth a=127.0.0.21 --booth b=127.0.0.22")
+    for booth in labfile.load().of("booth"):
+        assert security.client_keys(booth.address, "booth").server == booth.key
