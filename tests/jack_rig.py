@@ -127,6 +127,7 @@ class Rig:
 
     def recording(self, start=0):
         """Sample values, (n, 2), from the position `start` until now."""
+        start = max(start, 0)  # "The last second" may reach back beyond the beginning.
         return self._cycles(start)["samples"].reshape(-1, 2)[start % PERIOD :]
 
     def time_of(self, position):

@@ -98,7 +98,7 @@ class Subject:
                 self.booth.press("5")
             elif state == "answering":
                 self.rig.settle(TONE_S + 0.12)
-                heard = self.hear(self.rig.recording(max(self.rig.position() - RATE, 0)))
+                heard = self.hear(self.rig.recording(self.rig.position() - RATE))
                 self.booth.type("x")  # A stray key, which must not count.
                 self.booth.press(heard.key)
                 heard.pressed_s = time.perf_counter()
