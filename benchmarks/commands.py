@@ -104,7 +104,7 @@ def commands(folder, engine_at, booth_at):
         yield both(what, lambda n, name=name: (name, "--data", study(n), "--out", NEW), 12)
     yield both(
         "`import`, the same",
-        lambda n: ("import", study(n).with_suffix(".mlp") / "data.txt", "--data", NEW),
+        lambda n: ("import", *study(n).with_suffix(".mlp").rglob("data.txt"), "--data", NEW),
         12,
     )
     yield both(

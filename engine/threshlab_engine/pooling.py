@@ -24,7 +24,7 @@ def pool_blocks(request: PoolRequest) -> Pooled:
         estimates.append(run.estimate())
         trials += run.trials
     procedure = _common(procedures, len(trials))
-    estimate = estimates[0] if len(estimates) == 1 else _estimate(procedure, trials)
+    estimate = estimates[0] if len(estimates) == 1 else _estimate(procedure, trials, request.slope)
     estimate = flagged(estimate, _disagreement(estimates, estimate))
     found = [
         procedure.to_axis(each.threshold)
@@ -66,13 +66,13 @@ def _common(procedures: list[Procedure], trials: int) -> Procedure:
     ).resolved()
 
 
-def _estimate(procedure: Procedure, trials: list[Trial]) -> Estimate:
+def _estimate(procedure: Procedure, trials: list[Trial], with_slope: bool) -> Estimate:
     estimate = Run(procedure, trials).estimate()
     # An early lapse is a matter of one block's course.
     kept = dict(zip(estimate.flags, estimate.messages, strict=True))
     kept.pop("early-lapse", None)
     estimate = flagged(structs.replace(estimate, flags=(), messages=()), kept)
-    if procedure.method == "constant" or estimate.unheard or not trials:
+    if not with_slope or procedure.method == "constant" or estimate.unheard or not trials:
         return estimate
     slope = fitted(procedure.changed(function="logistic"), trials, adaptive=True).slope
     return structs.replace(estimate, slope=slope)

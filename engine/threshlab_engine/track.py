@@ -164,4 +164,4 @@ class Interleaved(Generic[Name]):
 def pool(tracks: Iterable[Track]) -> Pooled:
     """One threshold from several blocks of the same listener and condition."""
     blocks = (StepRequest(procedure=track.procedure, history=track.history) for track in tracks)
-    return pool_blocks(PoolRequest(blocks=tuple(blocks)))
+    return pool_blocks(PoolRequest(blocks=tuple(blocks), slope=True))

@@ -121,7 +121,7 @@ class _Export:
         return trials
 
     def _condition(self, group: list[Member], *, trials: int) -> None:
-        pooled = pooling.pooled(group, self._store, self._engine)
+        pooled = pooling.pooled(group, self._store, self._engine, slope=True)
         methods = dict.fromkeys(facts.design(each).method or "" for each in group)
         cells = _about_track(group[-1]) | _numbers(pooled.estimate)
         cells |= {

@@ -67,7 +67,7 @@ def groups(candidates: Iterable[Member]) -> list[list[Member]]:
     return list(found.values())
 
 
-def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
+def pool(group: Sequence[Member], store: Store, engine: Engine, *, slope: bool = False) -> Pooled:
     """Its estimate is as a track's is stored. To show it, call `pooled`."""
     requests = tuple(
         StepRequest(
@@ -87,7 +87,7 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
     if not requests:
         return _mean(group)
     try:
-        found = engine.ask(PoolRequest(blocks=requests), Pooled, timeout_s=30.0)
+        found = engine.ask(PoolRequest(blocks=requests, slope=slope), Pooled, timeout_s=30.0)
     except InvalidError as error:
         # A group that is too large costs only its own row.
         estimate = Estimate(threshold=None, flags=("not-pooled",), messages=(f"{error}.",))
@@ -96,9 +96,9 @@ def pool(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
     return replace(found, estimate=qualified(found.estimate, last.track, last.session.booth_info))
 
 
-def pooled(group: Sequence[Member], store: Store, engine: Engine) -> Pooled:
+def pooled(group: Sequence[Member], store: Store, engine: Engine, *, slope: bool = False) -> Pooled:
     """With its estimate as it is to be shown, and nothing that rests on a false number."""
-    found = pool(group, store, engine)
+    found = pool(group, store, engine, slope=slope)
     estimate = group[0].track.reported(found.estimate)
     if estimate.threshold is None:
         return Pooled(estimate=estimate, spread=None, d_prime=None)

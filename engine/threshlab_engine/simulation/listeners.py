@@ -80,6 +80,7 @@ class Listener:
         forced_miss = rng.randrange(EARLY_TRIALS)
         self._forced_miss = forced_miss if population.early_lapse else None
         self._count = 0
+        self._chances: dict[float | None, float] = {}  # A track comes back to a few values.
 
     def threshold(self) -> float:
         """Where the lapse-free curve reaches the procedure's p_target, on the track's axis."""
@@ -98,16 +99,18 @@ class Listener:
 
     def answer(self, value: float | None, catch: bool) -> Trial:
         self._count += 1
-        procedure, population = self._procedure, self._population
-        if population.guessing:
-            chance = procedure.chance or 0.5
-        elif value is None:
-            chance = self.guess
-        else:
-            z = self._rate * (procedure.to_axis(value) - self._location)
-            chance = float(self._shape.probability(z, self.guess, self.lapse))
+        if (chance := self._chances.get(value)) is None:
+            chance = self._chances[value] = self._chance(value)
         right = self._rng.random() < chance and self._count - 1 != self._forced_miss
         return Trial(value, right, catch, None if right else self._wrong_choice())
+
+    def _chance(self, value: float | None) -> float:
+        if self._population.guessing:
+            return self._procedure.chance or 0.5
+        if value is None:
+            return self.guess
+        z = self._rate * (self._procedure.to_axis(value) - self._location)
+        return float(self._shape.probability(z, self.guess, self.lapse))
 
     def _wrong_choice(self) -> int | None:
         """Only wrong choices are read for a bias, so only they are drawn."""

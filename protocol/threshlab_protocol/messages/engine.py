@@ -108,6 +108,7 @@ class PoolRequest(Message, frozen=True, kw_only=True):
     """Several blocks of one subject and condition, to be answered with one `Pooled`."""
 
     blocks: tuple[StepRequest, ...]
+    slope: bool = False  # Also fit the slope, which takes several times as long.
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.blocks) <= MAX_POOLED_BLOCKS:

@@ -71,7 +71,7 @@ class Section:
             listener.cards.append(Card(member=each, status=status, trials=len(trials[id(each)])))
         pooled_trials = []
         for group in groups(members):
-            pooled, track = pooling.pooled(group, store, engine), group[0].track
+            pooled, track = pooling.pooled(group, store, engine, slope=True), group[0].track
             pooled_trials.append([trial for each in group for trial in trials[id(each)]])
             row = Row(
                 subject=subject,
