@@ -90,9 +90,8 @@ def coverage() -> Iterator[Figure]:
         target = "93–98%" if kind == "typical" else "90%"
         yield Figure(f"interval covers: 3afc, {kind}, on 0..40 dB", covering(outcome), target, met)
     outcome = blocks(Procedure(low=0.2, high=300, scale="log"), "shallow", 2_000)
-    yield Figure(
-        "interval covers: 3afc, shallow, on the log range of pitch-tone", covering(outcome)
-    )
+    what = "interval covers: 3afc, shallow, on the log range of pitch-tone"
+    yield Figure(what, covering(outcome), "90%", outcome.coverage >= 0.9)
     for task, width in (("3afc", 6), ("3afc", 10), ("2afc", 10), ("yes-no", 6)):
         outcome = blocks(DECIBELS.changed(task=task, stop_width=width), listeners=1_500)
         yield Figure(
