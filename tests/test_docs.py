@@ -23,7 +23,8 @@ def examples(page, language):
 def test_every_link_leads_somewhere_and_every_page_is_linked():
     targets = set()
     for page in PAGES:
-        for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
+        prose = re.sub(r"```.*?```", "", text(page), flags=re.S)
+        for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             targets.add(target := (page.parent / link).resolve() if link else page)
             assert target.exists(), f"{page.name} links to {link}"
             if anchor:
