@@ -12,6 +12,7 @@ import click
 
 from threshlab_console import wording
 from threshlab_console.session import LOCAL, Programs, Session, Snapshot, summary
+from threshlab_console.session.session import PATIENCE_S
 from threshlab_console.store import Store, StoreError
 from threshlab_protocol.errors import InvalidError, ThreshlabError
 from threshlab_protocol.logs import start_logging
@@ -22,7 +23,7 @@ wait = click.option(
     "patience_s",
     metavar="SECONDS",
     type=click.FloatRange(0, 86_400),
-    default=60.0,
+    default=PATIENCE_S,
     show_default=True,
     help="How long to wait for a lost booth or engine to come back.",
 )
