@@ -10,9 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import click
+from numpy.random import default_rng
 
 from threshlab import options
 from threshlab.simulation_report import Report, Row
+from threshlab_console import experiments
+from threshlab_console.experiments.timing import ANSWER_S, trial_seconds
 from threshlab_console.plots import sheet
 from threshlab_engine.advice import advise
 from threshlab_engine.resolving import given
@@ -23,7 +26,6 @@ from threshlab_protocol.messages.procedure import MAX_TRIALS, Procedure, keys_of
 
 _USUAL_RIVALS = ("bayes", "green", "staircase")
 _USUAL_RANGE = {"low": 0, "high": 60}
-_ANSWER_S = 0.7
 _MAX_KEPT_ERRORS = 50_000_000
 
 
@@ -169,19 +171,11 @@ def _design(experiment: str | None, keys: Mapping[str, object]) -> tuple[Procedu
         has_range = "low" in keys or "high" in keys
         procedure = settings.parse(Procedure, {**_USUAL_RANGE, **keys})
         # Half a second for each interval, and for the gap or the pause after it.
-        return procedure.resolved(), "" if has_range else "dB", procedure.intervals + _ANSWER_S
-    from numpy.random import default_rng
-
-    from threshlab_console import experiments
-
+        return procedure.resolved(), "" if has_range else "dB", procedure.intervals + ANSWER_S
     setup = experiments.configure(experiment, keys)
-    procedure, rate_hz = setup.procedure, 48_000
+    procedure = setup.procedure
     middle = procedure.from_axis(procedure.to_axis(procedure.low) + procedure.span / 2)
-    sound = experiments.render(
-        setup, value=middle, target=setup.targets[0], rate_hz=rate_hz, rng=default_rng(0)
-    )
-    seconds = len(sound.pressure_pa) / rate_hz + setup.pause_ms / 1000 + _ANSWER_S
-    return procedure, setup.unit, seconds
+    return procedure, setup.unit, trial_seconds(setup, middle, default_rng(0))
 
 
 def _tolerance(within: float | None, procedure: Procedure) -> float:

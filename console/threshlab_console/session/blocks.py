@@ -9,6 +9,7 @@ from typing import ClassVar
 from numpy.random import Generator
 
 from threshlab_console import experiments
+from threshlab_console.experiments.timing import trial_seconds
 from threshlab_console.session import levels
 from threshlab_console.session.booth_link import BoothLink
 from threshlab_console.session.cue import Cue
@@ -57,11 +58,14 @@ class Block(ABC):
     def plan(cls, experiment: str, settings: Mapping[str, object], *, folder: Path) -> Item:
         """Check what the user asked for, with no booth at hand."""
         setup = experiments.configure(experiment, settings, folder=folder)
+        # Both ends of the range are rendered, so a bad one is found now.
+        ends = (setup.procedure.low, setup.procedure.high)
+        trial_s = min(trial_seconds(setup, end, generator(0, Draw.PROBE, 0)) for end in ends)
         return Item(
             step=setup.experiment,
             setups=(setup,),
             conditions=(experiments.condition(setup),),
-            block_s=setup.procedure.most_trials * levels.trial_seconds(setup),
+            block_s=setup.procedure.most_trials * trial_s,
         )
 
     @classmethod

@@ -22,19 +22,9 @@ MARGIN_SD = 3.0  # Room for the noise peaks that the probes did not draw.
 AMPLE_DB = 20.0
 BISECTIONS = 10
 
-RESPONSE_S = 0.7
-USUAL_RATE_HZ = 48_000
-
 
 class UnplayableError(InvalidError):
     """The booth's limits, or the limit on a rise, do not allow these levels."""
-
-
-def trial_seconds(setup: Setup) -> float:
-    """How long a trial takes. It renders both ends of the range, so a bad one is found now."""
-    ends = (setup.procedure.low, setup.procedure.high)
-    shortest = min(len(_probe(setup, end, USUAL_RATE_HZ).pressure_pa) for end in ends)
-    return shortest / USUAL_RATE_HZ + RESPONSE_S + setup.pause_ms / 1000
 
 
 def playable(item: Item, booth: BoothLink) -> Item:

@@ -12,9 +12,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from threshlab_console.experiments import background
+from threshlab_console.experiments.timing import USUAL_RATE_HZ
 from threshlab_console.session import plan, rules
 from threshlab_console.session.kinds import kind_for
-from threshlab_console.session.levels import USUAL_RATE_HZ
 from threshlab_console.session.plan import Break, Item, Order, Plan, Rules, Step
 from threshlab_console.session.seeds import Draw, generator
 from threshlab_protocol.errors import InvalidError, unknown
